@@ -1,0 +1,1 @@
+"""Two Markdown files become a character that talks on QQ."""

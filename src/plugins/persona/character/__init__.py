@@ -1,0 +1,1 @@
+"""Who is talking: the persona and style files, and advice on them."""

@@ -1,0 +1,1 @@
+"""A turn: hear, decide, gather, prompt, ask, shape, send, remember."""

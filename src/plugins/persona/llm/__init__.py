@@ -1,0 +1,1 @@
+"""Calling a language model: providers, streaming, retries and fallback."""

@@ -1,0 +1,1 @@
+"""Work that spans the parts and that any door may ask for."""

@@ -1,0 +1,1 @@
+"""The door to QQ: NoneBot and OneBot v11."""

@@ -1,0 +1,1 @@
+"""How a reply comes out: markers, clean-up, bubbles, lint and pace."""
