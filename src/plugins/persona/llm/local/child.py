@@ -34,6 +34,7 @@ def _exit_with_parent() -> None:
 def _parameters(model_file: str, api_key: str, threads: int) -> xllamacpp.CommonParams:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = model_file
+    parameters.model_alias = {"local"}  # or every answer would carry the path of the file
     parameters.hostnames, parameters.port = ["127.0.0.1"], 0
     parameters.api_keys = [api_key]
     parameters.ui = parameters.endpoint_slots = False

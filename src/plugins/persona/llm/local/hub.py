@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx2  # what the hub client raises from; the rest of the project uses httpx
 from huggingface_hub import HfApi
 from huggingface_hub.errors import (
     GatedRepoError,
@@ -16,7 +17,6 @@ from huggingface_hub.errors import (
     RepositoryNotFoundError,
     XetDownloadError,
 )
-from huggingface_hub.utils import httpx  # the edition that the library uses, not ours
 
 from persona.core.errors import PersonaError
 from persona.core.log import logger
@@ -29,7 +29,7 @@ _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w./-]+))?", re.ASCII)
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS, errno.EFBIG)
 # ValueError and TypeError: a web page or foreign JSON where the hub's answer should be.
 # RuntimeError: the Xet transfer library raises nothing more specific.
-_HUB_ERRORS = (httpx.HTTPError, XetDownloadError, OSError, ValueError, TypeError, RuntimeError)
+_HUB_ERRORS = (httpx2.HTTPError, XetDownloadError, OSError, ValueError, TypeError, RuntimeError)
 _OTHER_WAYS = (
     "中国大陆常常连不上 huggingface.co：可以把环境变量 HF_ENDPOINT 设成镜像站的地址，"
     "或者自己下载 GGUF 文件，再用 --local 指定那个文件或它的文件夹"
