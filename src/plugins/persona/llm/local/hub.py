@@ -80,10 +80,11 @@ def list_files(repository: Repository) -> dict[str, int]:
 
 
 def download(repository: Repository, sizes: Mapping[str, int], folder: Path) -> None:
-    """Fetch the files that `folder` lacks. The hub's client draws the progress bar."""
+    """Fetch the files that `folder` lacks. On a terminal, the hub's client draws a bar."""
     missing = {name: size for name, size in sizes.items() if not (folder / name).is_file()}
     require_space(folder, sum(missing.values()))
-    for name in missing:
+    for name, size in missing.items():
+        logger.info("正在下载 {}{}", name, f"（{size / 1e6:.0f} MB）" if size >= 1e6 else "")
         try:
             _api().hf_hub_download(repository.id, name, local_dir=folder)
         except _HUB_ERRORS as error:
