@@ -59,7 +59,9 @@ def run_server(model_file: Path, api_key: str, log_file: Path) -> Iterator[str]:
 
 def count_threads() -> int:
     """One core stays free: llama.cpp's threads wait for each other, so one held up stalls all."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))  # a container may be held to fewer
     return max(1, min(cores - 1, _MOST_THREADS))
 
 
