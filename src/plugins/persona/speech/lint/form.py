@@ -16,7 +16,7 @@ _MARKUP = r"""(?mx)
     ^[ \t]{0,8}(?:
         \#{1,6}[ ]+\w.*                         # a heading
         | [-*+][ ]+[^\W_].* | [•●▪·][ ]?\w.*    # a bullet, but not the face "- -"
-        | \|.+\|.+\|$                           # a table row
+        | (?:\|[^|\n]+){2}\|                    # a table row
         | (?:-{3,}|\*{3,}|={3,})$(?=\n)         # a rule with text below it
         | 【\w{2,8}】[：]?$(?=\n)                # a label over a section
     )
@@ -70,6 +70,7 @@ _DEVICES = (
         times=3,
         reach=24,
     ),
+    _Device("STACKED_HEDGES", "(?:也许|或许|可能|似乎)在?(?:某种|一定)(?:程度|意义)上"),
     _Device("LAYOUT_RESIDUE", _MARKUP),
     # One number may be a date or a score; two make a list.
     _Device(
