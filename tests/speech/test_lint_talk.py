@@ -123,6 +123,7 @@ ORDINARY = """
 布洛芬能缓解疼痛，一些人吃了可能会胃不舒服|3.5 寸的不行，要 2.5 寸的|这个版本提供了离线模式
 难受的话现在就打12356，我陪着你|我在做实验数据|我有个问题|这道题没有答案|我的意思你懂吧
 你可以的|你可以先睡，我们明天再说|我帮你看看|我给你推荐一本|谢谢你的奶茶|祝你玩得开心
+如果你想吃辣的，你可以去楼下那家|下雨了。你带伞了吗？|你说得对，那就不买了
 你还有什么问题|以下犯上是吧|最后，他还是没来|我在这里等你|想吃什么随时说|你不是一个人去的吗
 """
 
@@ -156,3 +157,13 @@ def test_cues_far_apart_do_not_add_up():
 
 def test_length_alone_blocks_nothing():
     assert blocks("你可以先去吃饭\n这个非常辣\n" * 40) == []
+
+
+def test_advice_words_pass_in_the_speakers_own_story():
+    assert blocks("我最近在练正念") == []
+    assert blocks("你该练练正念") == ["THERAPY_TALK"]
+
+
+def test_a_break_between_bubbles_counts_as_a_comma():
+    assert blocks("说实话\n这个配色一般") == ["FAKE_CANDOUR"]
+    assert blocks("说实话\n我也不知道") == []

@@ -29,7 +29,9 @@ class Kind(NamedTuple):
     cues: str = ""
     """Moves that a friend makes too, but seldom two in a breath."""
     words: str = ""
-    """The kind's vocabulary. It only backs up a cue, since facts are told in such words too."""
+    """The kind's vocabulary. Facts are told in such words too, so they weigh least."""
+    fine_about_oneself: bool = False
+    """Whether even the tells pass in a sentence that is the speaker's own story."""
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,18 @@ from persona.speech.lint.phrases.kind import Phrase, families
 
 KINDS = (*service.KINDS, *counsel.KINDS, *essay.KINDS)
 
-_CUE_REACH = 30
-"""Characters on either side of a cue that count towards it, so length alone adds nothing up."""
+_REACH = 30
+"""How far apart weak phrases may be and still add up, so that length alone never does."""
 
 _MOST_USES = 20
-"""Of one weak phrase. It bounds the work on a reply that loops."""
+"""Of one phrase. It bounds the work on a reply that loops."""
+
+_SENTENCE_END = re.compile("[。！？\n]")
+_SPEAKER = re.compile("(?<!自)我(?!们|建议|推荐|理解|明白|的朋友)")
 
 
 class _Weight(IntEnum):
-    """A block takes the weight of a tell: two cues, or one cue and two words."""
+    """A block takes the weight of a tell: two cues, a cue and two words, or four words."""
 
     WORD = 1
     CUE = 2
@@ -35,11 +38,29 @@ class _Rule(NamedTuple):
     weight: _Weight
     family: int
     phrase: Phrase
+    fine_about_oneself: bool
 
 
 class _Hit(NamedTuple):
     rule: _Rule
     match: re.Match[str]
+
+    @property
+    def surroundings(self) -> str:
+        return self.match.string[max(0, self.match.start() - _REACH) : self.match.end() + _REACH]
+
+    @property
+    def sentence(self) -> str:
+        """As much of it as is within reach."""
+        text, (start, end) = self.match.string, self.match.span()
+        before = _SENTENCE_END.split(text[max(0, start - _REACH) : start])[-1]
+        after = _SENTENCE_END.split(text[end - 1 : end + _REACH])[0]
+        return before + text[start : end - 1] + after
+
+    @property
+    def is_own_story(self) -> bool:
+        sentence = self.sentence
+        return "你" not in sentence and _SPEAKER.search(sentence) is not None
 
     def distance_to(self, other: "_Hit") -> int:
         """Negative when the two share characters."""
@@ -47,19 +68,16 @@ class _Hit(NamedTuple):
 
 
 def stock_phrases(draft: Draft) -> Iterator[Finding]:
-    """One finding for each kind of talk, with the first words that showed it."""
+    """One finding for each kind of talk, with the words that showed it best."""
     hits = _hits(draft.own_words.replace("您", "你"))
     weak = [hit for hit in hits if hit.rule.weight < _Weight.TELL]
-    blocking = [hit for hit in hits if hit.rule.weight is _Weight.TELL]
-    reported = {hit.rule.code for hit in blocking}
-    for hit in weak:
-        code = hit.rule.code
-        if hit.rule.weight is _Weight.CUE and code not in reported and _is_backed(hit, weak):
-            reported.add(code)
-            blocking.append(hit)
-    for code in dict.fromkeys(hit.rule.code for hit in blocking):
-        first = next(hit for hit in blocking if hit.rule.code == code)
-        yield found(code, draft.as_written(first.match))
+    reported: set[str] = set()
+    for hit in hits:
+        if hit.rule.weight is _Weight.WORD and reported:
+            return  # Vocabulary is worth naming only when nothing clearer was found.
+        if hit.rule.code not in reported and _blocks(hit, weak):
+            reported.add(hit.rule.code)
+            yield found(hit.rule.code, draft.as_written(hit.match))
 
 
 def _hits(text: str) -> list[_Hit]:
@@ -69,19 +87,27 @@ def _hits(text: str) -> list[_Hit]:
     hits: list[_Hit] = []
     for at in sorted(candidates):
         rule = rules[at]
-        pattern = rule.phrase.pattern
-        if first := pattern.search(text):
-            uses = 1 if rule.weight is _Weight.TELL else _MOST_USES
-            matches = islice(pattern.finditer(text, first.start()), uses)
-            hits.extend(_Hit(rule, match) for match in matches)
+        if first := rule.phrase.pattern.search(text):
+            for match in islice(rule.phrase.pattern.finditer(text, first.start()), _MOST_USES):
+                hit = _Hit(rule, match)
+                if not (rule.fine_about_oneself and hit.is_own_story):
+                    hits.append(hit)
     return sorted(hits, key=lambda hit: (-hit.rule.weight, hit.match.start()))
 
 
-def _is_backed(cue: _Hit, weak: list[_Hit]) -> bool:
+def _blocks(hit: _Hit, weak: list[_Hit]) -> bool:
+    if hit.rule.weight is _Weight.TELL:
+        return True
+    # Weak phrases may just be telling facts or musing; aimed at the listener, they are a manner.
+    around = hit.surroundings if hit.rule.weight is _Weight.CUE else hit.sentence
+    return "你" in around and _is_backed(hit, weak)
+
+
+def _is_backed(lead: _Hit, weak: list[_Hit]) -> bool:
     """Whether there is enough close by, counting no family and no character twice."""
-    counted = [cue]
+    counted = [lead]
     for hit in weak:
-        if cue.distance_to(hit) <= _CUE_REACH and all(
+        if lead.distance_to(hit) <= _REACH and all(
             hit.rule.family != other.rule.family and hit.distance_to(other) >= 0
             for other in counted
         ):
@@ -99,8 +125,9 @@ def _rules() -> tuple[list[_Rule], dict[str, list[int]]]:
     for kind in KINDS:
         tiers = {_Weight.TELL: kind.tells, _Weight.CUE: kind.cues, _Weight.WORD: kind.words}
         for weight, lines in tiers.items():
+            lenient = kind.fine_about_oneself or weight < _Weight.TELL
             for phrases, family in zip(families(lines), family_numbers, strict=False):
-                rules.extend(_Rule(kind.code, weight, family, phrase) for phrase in phrases)
+                rules.extend(_Rule(kind.code, weight, family, each, lenient) for each in phrases)
     by_first_character = defaultdict(list)
     for at, rule in enumerate(rules):
         for character in rule.phrase.first_characters:
