@@ -18,6 +18,7 @@ _LOCALES = {
 _KEYS = ("locale", "aliases", "id", "relic")
 _LONGEST_FILE = 8_000  # tomllib takes quadratic time over a long dotted key
 _EXAMPLE = '照这样写：locale = "zh-TW"，另起一行 aliases = ["满满", "小满子"]'
+_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 # What a Chinese input method types in place of TOML's own marks.
 _TOML_MARKS = str.maketrans("“”＂‘’，、＝［］【】＃\u3000\u00a0", '"""\'\',,=[][]#  ')
 
@@ -51,6 +52,7 @@ def _load(text: str, report: Report) -> dict[str, object] | None:
     if len(text) > _LONGEST_FILE:
         report.add(0, "TOO_LONG", f"文件超过了 {_LONGEST_FILE} 字，没有用上", "确认没有放错文件")
         return None
+    text = _FENCE.sub("", text)
     for spelling in (text, text.translate(_TOML_MARKS)):
         try:
             return tomllib.loads(spelling)

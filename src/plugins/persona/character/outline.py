@@ -114,7 +114,7 @@ def split_label(text: str) -> tuple[str, str]:
 
 
 def flatten(items: Iterable[Item]) -> list[Item]:
-    """The enabled items in one list. A lead-in such as `不要：` goes in front of each of its own."""
+    """The enabled items in one list. A lead-in such as `不要：` opens each item under it."""
     flat: dict[int, Item] = {}
     lead_ins: dict[int | None, str] = {}
     for item in items:

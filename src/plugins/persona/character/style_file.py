@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from persona.character.advice import advise
 from persona.character.limit import fit
 from persona.character.model import STYLE_FILE, Finding, Style
 from persona.character.outline import LONGEST_LABEL, Block, Item, flatten, read_outline
@@ -26,6 +27,8 @@ def parse_style(text: str) -> tuple[Style, list[Finding]]:
     report = Report(STYLE_FILE)
     sections = _gather(read_outline(text, STYLE_SECTIONS, report), report)
     sections = fit(sections, MAX_STYLE_CHARS, report)
+    for rules in sections.values():
+        advise(rules, report)
     texts = {name: tuple(rule.text for rule in rules) for name, rules in sections.items() if rules}
     return Style(texts), report.findings()
 

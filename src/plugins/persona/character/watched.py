@@ -26,8 +26,8 @@ class Version(Generic[Content]):
 class _Broken(FileError):
     def __init__(self, code: str, cause: str, fix: str, findings: tuple[Finding, ...] = ()) -> None:
         super().__init__(cause, fix)
-        self.code = code
-        self.findings = findings
+        self.code: str = code
+        self.findings: tuple[Finding, ...] = findings
 
 
 class WatchedFile(Generic[Content]):

@@ -12,7 +12,7 @@ _PAIRS = """
 構构 層层 驟骤 項项 編编 題题 歸归 納纳 後后 論论 綜综 視视 無无 記记 規规 則则 統统 優优 級级
 蓋盖 準准 機机 聲声 認认 確确 實实 虛虚 擬拟 過过 於于 頓顿 斷断 開开 換换 別别 許许 絕绝 棄弃
 刪删 書书 網网 絡络 這这 樣样 類类 對对 時时 當当 長长 應应 該该 須须 盡尽 儘尽 兩两 處处 來来
-裡里 裏里 隨随 鬆松 溫温 覺觉 靈灵 風风 覆复 復复 複复 達达 給给 帶带 寫写 嗎吗 囉啰 嘍喽 喲哟
+裡里 裏里 隨随 鬆松 溫温 覺觉 靈灵 風风 復复 複复 達达 給给 帶带 寫写 嗎吗 囉啰 嘍喽 喲哟
 嘆叹 歎叹 濫滥 連连 續续 頭头 會会 顯显 詢询 議议 員员 顧顾 讓让 將将 並并 從从 約约 僅仅 沒没
 見见 靜静 運运 協协 講讲 報报 訴诉 導导 執执 轉转 暢畅 潑泼 愛爱 適适 據据 況况 簡简 術术 內内
 數数 滿满 較较 區区 錯错 緊紧 潔洁 讀读 錄录 產产 腦脑 遺遗 廢废 拋抛 輕轻 遠远 終终 隻只 間间
@@ -29,6 +29,11 @@ _LATIN = re.compile("[a-z]")
 def fold(text: str) -> str:
     """Simplified, lower case and half width."""
     return unicodedata.normalize("NFKC", text).lower().translate(_SIMPLIFIED)
+
+
+def any_of(alternatives: str) -> re.Pattern[str]:
+    """A pattern that is laid out with spaces and line breaks, for a long list of words."""
+    return re.compile(alternatives, re.VERBOSE)
 
 
 def spellings(names: Mapping[str, str]) -> dict[str, str]:

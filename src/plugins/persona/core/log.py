@@ -20,7 +20,7 @@ def redact(text: str) -> str:
     return text
 
 
-logger = _loguru.patch(lambda record: record.update(message=redact(record["message"])))
+logger = _loguru.patch(lambda record: record.update({"message": redact(record["message"])}))
 
 
 def log_failure(what: str, error: BaseException) -> None:

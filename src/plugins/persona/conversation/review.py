@@ -1,0 +1,74 @@
+"""Whether a draft may go out, judged together with what has gone out already."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from persona.core.outlet import Bubble
+from persona.core.settings import SpeechSettings
+from persona.core.turn import Turn
+from persona.speech.lint import BANNED_WORD, Finding, Linter, advice_for
+from persona.speech.repeats import Exchange, find_repeat
+
+_EXCHANGES_REMEMBERED = 8
+
+
+def build_linter(speech: SpeechSettings) -> Linter:
+    return Linter(
+        extra_phrases=speech.extra_phrases,
+        exempt_phrases=speech.exempt_phrases,
+        banned_words=speech.banned_words,
+        strict_length=speech.strict_length,
+    )
+
+
+class Review:
+    def __init__(self, linter: Linter, locale: str, turn: Turn) -> None:
+        self._linter = linter
+        self._locale = locale
+        self._max_sentences = turn.max_sentences or 3
+        self._asked = "\n".join(message.text for message in turn.new)
+        self._earlier = _exchanges(turn)[-_EXCHANGES_REMEMBERED:]
+
+    def findings(self, bubbles: Sequence[Bubble]) -> list[Finding]:
+        text = "\n".join(bubble.text for bubble in bubbles)
+        found = self._linter.check(text, locale=self._locale, max_sentences=self._max_sentences)
+        repeat = find_repeat(text, self._asked, self._earlier)
+        return [*found, repeat] if repeat else found
+
+    def blocks(self, bubbles: Sequence[Bubble]) -> list[Finding]:
+        return [finding for finding in self.findings(bubbles) if finding.level == "block"]
+
+    def passing(self, sent: Sequence[Bubble], draft: Sequence[Bubble]) -> list[Bubble]:
+        """The draft without the bubbles that are blocked."""
+        kept: list[Bubble] = []
+        for bubble in draft:
+            if not self.blocks([*sent, *kept, bubble]):
+                kept.append(bubble)
+        return kept
+
+    def sendable(self, draft: Sequence[Bubble]) -> list[Bubble]:
+        """The draft without the words that are never sent, whatever else is wrong with it."""
+        kept: list[Bubble] = []
+        for bubble in draft:
+            if all(finding.code != BANNED_WORD for finding in self.blocks([*kept, bubble])):
+                kept.append(bubble)
+        return kept
+
+
+def explain(blocks: Sequence[Finding]) -> list[str]:
+    """One sentence for each kind of fault, with the first words that showed it."""
+    first_of_kind = {finding.code: finding for finding in reversed(blocks)}
+    return [
+        (f"「{finding.phrase}」，" if finding.phrase else "") + advice_for(code)
+        for code, finding in reversed(first_of_kind.items())
+    ]
+
+
+def _exchanges(turn: Turn) -> list[Exchange]:
+    exchanges, asked = [], ""
+    for own, group in groupby(turn.history, key=lambda message: message.own):
+        if own:
+            exchanges.append(Exchange(asked, "\n".join(message.text for message in group)))
+        else:
+            asked = "\n".join(message.text for message in group if message.addressed)
+    return exchanges

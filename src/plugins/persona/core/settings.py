@@ -1,0 +1,201 @@
+"""Every setting, with its default and what it means. Descriptions are what operators read."""
+
+import json
+import re
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    IPvAnyAddress,
+    SecretStr,
+)
+
+from persona.core.log import keep_secret
+
+
+def _from_json(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        raise ValueError("不是合法的 JSON，注意用英文的引号和逗号") from None
+
+
+def _as_list(value: object) -> object:
+    """A JSON list, or the plain `a, b` that people write instead."""
+    if not isinstance(value, str):
+        return [value] if isinstance(value, int) else value
+    if "{" in value:
+        return _from_json(value if value.startswith("[") else f"[{value}]")
+    try:
+        if value.startswith("["):
+            return _from_json(value)
+    except ValueError:
+        pass
+    items = (item.strip(" \t\n\"'“”‘’") for item in re.split("[,，、;；]", value.strip("[]")))
+    return [item for item in items if item]
+
+
+def _qq_number(value: str) -> str:
+    if not (value.isascii() and value.isdigit()):
+        raise ValueError("QQ 号和群号只能是数字")
+    return value
+
+
+def _secret(value: SecretStr) -> SecretStr:
+    text = value.get_secret_value()
+    keep_secret(text)
+    if not re.fullmatch("[!-~]*", text):
+        raise ValueError("里面混进了空格或中文字符，请重新复制一遍")
+    return value
+
+
+def _database_url(value: SecretStr) -> SecretStr:
+    if password := re.search("://[^:/]*:(.*)@", value.get_secret_value()):
+        keep_secret(password[1])
+    if not value.get_secret_value().startswith(("sqlite", "postgres")):
+        raise ValueError("只支持 sqlite:///… 和 postgresql://…")
+    return value
+
+
+def _web_address(value: str) -> str:
+    try:
+        address = urlsplit(value)
+        usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"\s", value):
+        raise ValueError("应该是以 http:// 或 https:// 开头的地址")
+    keep_secret(address.password)
+    return value.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
+
+
+def _time_zone(value: str) -> str:
+    try:
+        ZoneInfo(value)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError("不是时区名，应该像 Asia/Shanghai 这样") from None
+    return value
+
+
+def _model_by_name(value: object) -> object:
+    return {"model": value} if isinstance(value, str) else value
+
+
+Secret = Annotated[SecretStr, AfterValidator(_secret)]
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Numbers = Annotated[
+    frozenset[Annotated[str, AfterValidator(_qq_number)]], BeforeValidator(_as_list)
+]
+JsonObject = Annotated[dict[str, Any], BeforeValidator(_from_json)]
+
+
+class Section(BaseModel):
+    # NoneBot hands over an all-digit value as a number, and an error must never echo a key.
+    model_config = ConfigDict(
+        frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True, allow_inf_nan=False
+    )
+
+
+class EndpointSettings(Section):
+    provider: str | None = Field(
+        default=None, description="服务商的预设名，比如 deepseek；填了就不用填地址"
+    )
+    base_url: Annotated[str, AfterValidator(_web_address)] | None = Field(
+        default=None, description="兼容 OpenAI 的接口地址，通常以 /v1 结尾"
+    )
+    api_key: Secret | None = Field(default=None, description="服务商给的密钥")
+    model: str | None = Field(default=None, description="模型名")
+    extra_body: JsonObject = Field(default={}, description="原样加进每次请求的 JSON 字段")
+
+
+class FallbackSettings(EndpointSettings):
+    model_config = ConfigDict(extra="forbid")
+
+
+class LlmSettings(EndpointSettings):
+    fallbacks: Annotated[
+        tuple[Annotated[FallbackSettings, BeforeValidator(_model_by_name)], ...],
+        BeforeValidator(_as_list),
+    ] = Field(
+        default=(), description="备用模型，按顺序试；每项是同一家的模型名，或另一家的完整设置"
+    )
+    thinking: bool = Field(default=False, description="让模型先思考再回答；更慢也更贵")
+    temperature: float | None = Field(
+        default=None, ge=0, le=2, description="不填就用服务商的默认值"
+    )
+    max_tokens: int = Field(default=1024, ge=16, description="一次回答最多用多少 token")
+    deadline: float = Field(
+        default=60, gt=0, description="一轮最多等模型多少秒，重试和备用模型都算在内"
+    )
+
+
+class SpeechSettings(Section):
+    reply_style: Literal["auto", "quote", "at", "plain"] = Field(
+        default="auto",
+        description="群里怎么指明在回谁：中间隔了消息才引用、总是引用、@ 对方、都不做",
+    )
+    strip_period: bool = Field(default=True, description="去掉短消息末尾的句号")
+    stage_directions: bool = Field(default=False, description="保留（歪头）这样的动作描写")
+    strict_length: bool = Field(default=False, description="回复太长就让模型重写")
+    extra_phrases: Words = Field(default=(), description="出现就让模型重写的说法")
+    exempt_phrases: Words = Field(default=(), description="不算毛病的说法")
+    banned_words: Words = Field(default=(), description="无论如何都不发出去的词")
+
+
+class AccessSettings(Section):
+    allow_groups: Numbers = Field(
+        default=frozenset(), description="只在这些群里说话；不填就是所有群"
+    )
+    block_groups: Numbers = Field(default=frozenset(), description="不理这些群")
+    allow_users: Numbers = Field(default=frozenset(), description="只回应这些人；不填就是所有人")
+    block_users: Numbers = Field(default=frozenset(), description="不理这些人，也不记他们的话")
+
+
+class Settings(Section):
+    """Everything under `PERSONA__`."""
+
+    llm: LlmSettings = LlmSettings()
+    speech: SpeechSettings = SpeechSettings()
+    access: AccessSettings = AccessSettings()
+    pace: float = Field(
+        default=1, ge=0, le=10, description="所有像人一样的等待都乘上它；0 就是不等"
+    )
+    timezone: Annotated[str, AfterValidator(_time_zone)] = Field(
+        default="Asia/Shanghai", description="角色所在的时区，与这台机器的时区无关"
+    )
+    fallback_persona: str = Field(default="", description="没有可用的 PERSONA.md 时用的人设")
+    keep_messages_days: int = Field(default=30, ge=1, le=36500, description="聊天原文保留多少天")
+    database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = Field(
+        default=None, description="不填就用 data/ 下的 SQLite"
+    )
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+class ServerSettings(Section):
+    """NoneBot's own settings, as far as this project depends on them."""
+
+    host: Annotated[
+        IPvAnyAddress, BeforeValidator(lambda host: "127.0.0.1" if host == "localhost" else host)
+    ] = Field(default="127.0.0.1", validate_default=True, description="监听的 IP 地址")
+    port: int = Field(default=8080, ge=1, le=65535, description="监听的端口")
+    superusers: Numbers = Field(
+        default=frozenset(), description="管理员的 QQ 号，出故障时会收到私聊"
+    )
+    onebot_access_token: Secret | None = Field(
+        default=None, description="QQ 客户端连接时要带的口令"
+    )
+    log_level: Annotated[
+        Literal["TRACE", "DEBUG", "INFO", "SUCCESS", "WARNING", "ERROR", "CRITICAL"],
+        BeforeValidator(str.upper),
+    ] = Field(default="INFO", description="日志的详细程度")

@@ -1,0 +1,46 @@
+"""What goes to a model and what comes back, in no provider's spelling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from persona.core.text import has_han
+
+
+class PromptMessage(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+Prompt = Sequence[PromptMessage]
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    """All of the prompt, the cached part included."""
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+
+    @classmethod
+    def estimate(cls, prompt: Prompt, output: str) -> "Usage":
+        """For a call that was billed but did not say how much, such as one that broke off."""
+        prompt_tokens = sum(_estimate_tokens(message.text) for message in prompt)
+        return cls(prompt_tokens, 0, _estimate_tokens(output), estimated=True)
+
+
+@dataclass
+class Progress:
+    """What a stream has told so far, apart from its text."""
+
+    started: bool = False
+    """The provider has begun to generate, and so to bill."""
+    finished: bool = False
+    hit_token_limit: bool = False
+    usage: Usage | None = None
+
+
+def _estimate_tokens(text: str) -> int:
+    # Tokenizers made for Chinese take about 0.7 tokens a character, and 0.3 for English.
+    return round(len(text) * (0.7 if has_han(text) else 0.3))

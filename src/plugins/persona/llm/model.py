@@ -1,0 +1,156 @@
+"""One model at one endpoint: a single streamed call, and what calls have taught about it."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from typing import Any
+
+import httpx
+
+from persona.core.clock import Clock
+from persona.core.errors import SettingsError
+from persona.core.log import logger
+from persona.core.settings import LlmSettings
+from persona.llm.dialects import Anthropic, Dialect, OpenAi
+from persona.llm.errors import Fault, ModelError, classify, classify_embedded, read_retry_after
+from persona.llm.events import DONE, read_events
+from persona.llm.exchange import Progress, Prompt
+from persona.llm.providers import Endpoint, is_nearby
+
+_CONNECT_SECONDS = 10
+_DRAIN_SECONDS = 0.2
+_MAX_ERROR_BYTES = 16 * 1024
+_ROOM_FOR_THINKING = 4096  # tokens
+
+
+class Model:
+    def __init__(self, endpoint: Endpoint, settings: LlmSettings, clock: Clock) -> None:
+        self.name = endpoint.model
+        self.resting_until = 0.0
+        """After an outage, other models are tried first until this monotonic time."""
+        self.plain_replies = 0
+        """How many replies in a row have had no reasoning in their text."""
+        self._endpoint = endpoint
+        self._clock = clock
+        self._dialect: Dialect = Anthropic() if endpoint.provider.api == "anthropic" else OpenAi()
+        self._max_tokens = settings.max_tokens
+        self._max_tokens_field = "max_tokens"
+        self._optional = dict(self._dialect.optional_fields)
+        if settings.thinking:
+            self.make_room_for_thinking()
+        else:
+            self._optional |= endpoint.provider.thinking_off
+        if settings.temperature is not None:
+            self._optional["temperature"] = settings.temperature
+        self._client = _client_for(endpoint, self._dialect)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def stream(self, prompt: Prompt, progress: Progress) -> AsyncGenerator[str]:
+        """The reply's text as it is written. Any failure is a `ModelError`."""
+        body = {
+            "model": self.name,
+            **self._dialect.messages(prompt),
+            "stream": True,
+            self._max_tokens_field: self._max_tokens,
+            **self._optional,
+            **self._endpoint.extra_body,
+        }
+        url = self._endpoint.base_url + self._dialect.path
+        with _as_model_error():
+            async with self._client.stream("POST", url, json=body) as response:
+                await self._check_status(response)
+                chunks = response.aiter_bytes()
+                async for event in read_events(chunks):
+                    if text := self._read(event, progress):
+                        yield text
+                    if event is DONE or event.get("type") == "message_stop":
+                        await _drain(chunks)
+                        break
+        if not progress.finished:
+            raise ModelError(Fault.GARBLED, "the stream ended before the reply did")
+
+    async def list_names(self) -> list[str]:
+        """The models that the endpoint offers, if it tells."""
+        try:
+            response = await self._client.get(self._endpoint.base_url + "/models", timeout=10)
+            return sorted(str(entry["id"]) for entry in response.json()["data"])
+        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+            return []
+
+    def adapt_to(self, error: ModelError) -> bool:
+        """Stop sending what a rejection names. False if there is nothing to learn from it."""
+        if "max_completion_tokens" in error.detail and self._max_tokens_field == "max_tokens":
+            self._max_tokens_field = "max_completion_tokens"
+            return True
+        for name in self._optional:
+            about_thinking = name in self._endpoint.provider.thinking_off
+            if re.search(
+                f"{name}|think|reason|思考" if about_thinking else name, error.detail, re.I
+            ):
+                logger.warning("模型 {} 不接受 {} 参数，之后不再发送", self.name, name)
+                del self._optional[name]
+                return True
+        return False
+
+    def make_room_for_thinking(self) -> None:
+        """Thinking counts against the token cap, and can use it up before a word is said."""
+        self._max_tokens = max(self._max_tokens, _ROOM_FOR_THINKING)
+
+    def _read(self, event: dict[str, Any], progress: Progress) -> str:
+        if error := event.get("error"):
+            raise classify_embedded(error)
+        progress.started = True
+        try:
+            return self._dialect.read(event, progress)
+        except (AttributeError, LookupError, TypeError):
+            raise ModelError(Fault.GARBLED, str(event)) from None
+
+    async def _check_status(self, response: httpx.Response) -> None:
+        if response.is_success:
+            return
+        body = b""
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > _MAX_ERROR_BYTES:
+                break
+        retry_after = read_retry_after(response.headers, self._clock.now())
+        text = body[:_MAX_ERROR_BYTES].decode(errors="replace")
+        raise classify(response.status_code, text, retry_after)
+
+
+def _client_for(endpoint: Endpoint, dialect: Dialect) -> httpx.AsyncClient:
+    try:
+        return httpx.AsyncClient(
+            headers=dialect.headers(endpoint.api_key),
+            # Keep-alives defeat a read time-out, so the caller sets a deadline for the whole call.
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            # A system proxy would otherwise be asked for localhost too.
+            trust_env=not is_nearby(endpoint.base_url),
+        )
+    except (ImportError, ValueError):
+        raise SettingsError(
+            "系统的代理设置（ALL_PROXY、HTTPS_PROXY）用不了",
+            '改用 http:// 代理；SOCKS 代理要先运行 pip install "httpx[socks]"',
+        ) from None
+
+
+@contextlib.contextmanager
+def _as_model_error() -> Iterator[None]:
+    # `from None`: the original error holds the request, and with it the key.
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
+        raise ModelError(Fault.UNREACHABLE, repr(error)) from None
+    except httpx.HTTPError as error:
+        raise ModelError(Fault.GARBLED, repr(error)) from None
+
+
+async def _drain(chunks: AsyncIterator[bytes]) -> None:
+    """Only a response that was read to its end leaves its connection fit for the next call."""
+    with contextlib.suppress(TimeoutError, httpx.HTTPError):
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            async for _ in chunks:
+                pass

@@ -1,0 +1,71 @@
+"""Reasoning that a model wrote into its reply, and the other leavings of chat templates."""
+
+import re
+from typing import NamedTuple
+
+_NAMES = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|reflection|analysis|思考|思考过程|思维链)"
+_ANSWER_LABEL = (
+    r"^[#*\s【]*(?:最终|正式)?(?:回复|回答|final answer|response|reply)[*\s]*[:：】][*\s]*"
+)
+_THOUGHT_LABEL = (
+    r"^[#*\s【]*(?:思考过程|思考|推理过程|内心独白|内心os|内心|thinking process|thinking|thought)"
+    r"[*\s]*[:：】][*\s]*"
+)
+# A tag in backticks is being talked about, not used.
+_TAG = re.compile(
+    rf"(?<!`)(?:(?P<close></\s*{_NAMES}\s*>|◁/think▷|\[/think\]|<channel\|>|<\|end_of_thought\|>"
+    r"|<\|channel\|>final<\|message\|>)"
+    rf"|(?P<open><{_NAMES}(?:\s[^<>]{{0,80}})?>|◁think▷|\[think\]|<\|channel\|?>(?:analysis|thought)"
+    r"|<\|begin_of_thought\|>))"
+    r"|<[|｜][^<>\s]{1,40}[|｜]>|</?(?:answer|response|reply|final|output)>|</s>",
+    re.I,
+)
+_ANSWER = re.compile(_ANSWER_LABEL, re.I)
+_THOUGHT = re.compile(_THOUGHT_LABEL, re.I)
+
+
+class Visible(NamedTuple):
+    text: str
+    retracts: bool = False
+    """Everything before this text has turned out to be reasoning."""
+
+
+def ends_reasoning(text: str) -> bool:
+    return any(tag["close"] for tag in _TAG.finditer(text))
+
+
+class ReasoningFilter:
+    """Takes a reply line by line and gives back what is meant to be seen."""
+
+    def __init__(self) -> None:
+        self.found = False
+        self._in_tags = False
+        self._under_heading = False
+        self._labelled = False
+
+    def visible(self, line: str) -> Visible | None:
+        """None for a line that was reasoning from end to end."""
+        text, start, retracts = "", 0, False
+        for tag in _TAG.finditer(line):
+            if not self._in_tags:
+                text += line[start : tag.start()]
+            start = tag.end()
+            if tag["close"] and not self._in_tags:
+                # Some templates write the opening tag into the prompt, so only this one shows.
+                text, retracts, self._under_heading = "", True, False
+            if tag["open"] or tag["close"]:
+                self.found, self._in_tags = True, bool(tag["open"])
+        if self._in_tags:
+            return Visible(text, retracts) if text or retracts else None
+        return self._without_labels(Visible(text + line[start:], retracts))
+
+    def _without_labels(self, line: Visible) -> Visible | None:
+        """For models that write `思考：…` and then `回复：…` in place of tags."""
+        if label := _THOUGHT.match(line.text):
+            self.found = self._labelled = True
+            self._under_heading = label.end() == len(line.text)
+            return line._replace(text="")
+        if label := _ANSWER.match(line.text):
+            retracts, self._labelled, self._under_heading = self._labelled, False, False
+            return Visible(line.text[label.end() :], line.retracts or retracts)
+        return None if self._under_heading else line

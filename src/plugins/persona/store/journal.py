@@ -1,0 +1,51 @@
+"""What each turn did, and what its calls used."""
+
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from persona.core.chat import Chat
+from persona.core.trace import Trace
+from persona.store.database import Database
+from persona.store.tables import traces, usage
+
+_TRACE = TypeAdapter(Trace)
+_INSERT_TRACE = traces.insert()
+_INSERT_USAGE = usage.insert()
+
+
+class Journal:
+    def __init__(self, database: Database, character: str) -> None:
+        self._database = database
+        self._character = character
+
+    def record(self, trace: Trace, person: str | None) -> None:
+        """`person` is whom the turn answered."""
+        common = {
+            "character": self._character,
+            "chat": str(trace.chat),
+            "at": trace.at,
+            "person": person,
+        }
+        for call in trace.calls:
+            tokens = {
+                "model": call.model,
+                "input_tokens": call.input_tokens,
+                "cached_tokens": call.cached_tokens,
+                "output_tokens": call.output_tokens,
+                "estimated": call.estimated,
+            }
+            self._database.write(_INSERT_USAGE, common | tokens)
+        row = common | {"trace": _TRACE.dump_json(trace).decode()}
+        self._database.write(_INSERT_TRACE, row, now=bool(trace.calls))
+
+    def expire(self, before: datetime) -> None:
+        self._database.write(traces.delete().where(traces.c.at < before))
+
+    async def latest(self, count: int, chat: Chat | None = None) -> list[Trace]:
+        """Oldest first."""
+        query = traces.select().where(traces.c.character == self._character)
+        if chat:
+            query = query.where(traces.c.chat == str(chat))
+        rows = await self._database.read(query.order_by(traces.c.position.desc()).limit(count))
+        return [_TRACE.validate_json(row.trace) for row in reversed(rows)]

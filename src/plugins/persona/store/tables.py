@@ -1,0 +1,116 @@
+"""The schema. Each table says whether it is exported, and how a person is erased from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """A time as seconds since 1970, which compares alike in every database and has no zone."""
+
+    impl = sa.Double
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> float | None:
+        return None if value is None else value.timestamp()
+
+    def process_result_value(self, value: float | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else datetime.fromtimestamp(value, UTC)
+
+
+@dataclass(frozen=True)
+class Policy:
+    exported: bool
+    """It belongs to the character and moves house with it. Otherwise it is transient."""
+    erase: Callable[[sa.Table, str], list[sa.Update | sa.Delete]]
+    """The statements that remove all trace of the person with this number."""
+
+
+def _erase_rows(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
+    return [table.delete().where(table.c.person == person)]
+
+
+def _erase_messages(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
+    return [
+        table.delete().where((table.c.person == person) | (table.c.chat == f"private:{person}")),
+        table.update()
+        .where(table.c.quote_person == person)
+        .values(quote_person=None, quote_name=None, quote_text=None),
+    ]
+
+
+def _erase_usage(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
+    # The tokens were spent all the same, so the row stays without its owner.
+    return [
+        table.update().where(table.c.person == person).values(person=None),
+        table.update().where(table.c.chat == f"private:{person}").values(chat=None),
+    ]
+
+
+def _position() -> sa.Column[int]:
+    """The order of writing, which holds even if the clock jumps."""
+    return sa.Column(
+        "position", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True
+    )
+
+
+metadata = sa.MetaData()
+
+messages = sa.Table(
+    "messages",
+    metadata,
+    _position(),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("character", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("own", sa.Boolean, nullable=False),
+    sa.Column("addressed", sa.Boolean, nullable=False),
+    sa.Column("withheld", sa.Boolean, nullable=False),
+    sa.Column("platform_id", sa.Text),
+    sa.Column("quote_platform_id", sa.Text),
+    sa.Column("quote_person", sa.Text),
+    sa.Column("quote_name", sa.Text),
+    sa.Column("quote_text", sa.Text),
+    sa.Index("messages_by_id", "id", unique=True),
+    sa.Index("messages_by_chat", "character", "chat", "position"),
+    sa.Index("messages_by_platform_id", "chat", "platform_id"),
+    sa.Index("messages_by_time", "at"),
+    info={"policy": Policy(exported=True, erase=_erase_messages)},
+)
+
+traces = sa.Table(
+    "traces",
+    metadata,
+    _position(),
+    sa.Column("character", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("person", sa.Text),
+    sa.Column("trace", sa.Text, nullable=False),
+    sa.Index("traces_by_chat", "chat", "position"),
+    sa.Index("traces_by_time", "at"),
+    info={"policy": Policy(exported=False, erase=_erase_rows)},
+)
+
+usage = sa.Table(
+    "usage",
+    metadata,
+    _position(),
+    sa.Column("character", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("person", sa.Text),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("input_tokens", sa.Integer, nullable=False),
+    sa.Column("cached_tokens", sa.Integer, nullable=False),
+    sa.Column("output_tokens", sa.Integer, nullable=False),
+    sa.Column("estimated", sa.Boolean, nullable=False),
+    sa.Index("usage_by_time", "at"),
+    info={"policy": Policy(exported=False, erase=_erase_usage)},
+)

@@ -1,0 +1,88 @@
+"""What was said, by character and chat."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from persona.core.chat import Chat, Message, Person, Quote
+from persona.store.database import Database
+from persona.store.tables import messages
+
+_INSERT = messages.insert()
+
+
+class Transcripts:
+    def __init__(self, database: Database, character: str) -> None:
+        self._database = database
+        self._character = character
+
+    def add(self, message: Message) -> None:
+        quote = message.quote
+        quoted = quote.speaker if quote else None
+        row = {
+            "id": message.id,
+            "character": self._character,
+            "chat": str(message.chat),
+            "at": message.at,
+            "person": message.speaker.number,
+            "name": message.speaker.name,
+            "text": message.text,
+            "own": message.own,
+            "addressed": message.addressed,
+            "withheld": message.withheld,
+            "platform_id": message.platform_id,
+            "quote_platform_id": quote.platform_id if quote else None,
+            "quote_person": quoted.number if quoted else None,
+            "quote_name": quoted.name if quoted else None,
+            "quote_text": quote.text if quote else None,
+        }
+        self._database.write(_INSERT, row, now=message.own or message.addressed)
+
+    def withhold(self, ids: Collection[str]) -> None:
+        self._database.write(messages.update().where(messages.c.id.in_(ids)).values(withheld=True))
+
+    def expire(self, before: datetime) -> None:
+        self._database.write(messages.delete().where(messages.c.at < before))
+
+    async def latest(self, chat: Chat, count: int) -> list[Message]:
+        """Oldest first."""
+        query = self._in(chat).order_by(messages.c.position.desc()).limit(count)
+        return (await self._fetch(query))[::-1]
+
+    async def find(self, chat: Chat, platform_id: str) -> Message | None:
+        query = self._in(chat).where(messages.c.platform_id == platform_id)
+        return next(reversed(await self._fetch(query.order_by(messages.c.position))), None)
+
+    async def with_ids(self, chat: Chat, ids: Collection[str]) -> dict[str, Message]:
+        """Those that still exist."""
+        found = await self._fetch(self._in(chat).where(messages.c.id.in_(ids)))
+        return {message.id: message for message in found}
+
+    def _in(self, chat: Chat) -> sa.Select[Any]:
+        return messages.select().where(
+            messages.c.character == self._character, messages.c.chat == str(chat)
+        )
+
+    async def _fetch(self, query: sa.Select[Any]) -> list[Message]:
+        return [_message(row) for row in await self._database.read(query)]
+
+
+def _message(row: sa.Row[Any]) -> Message:
+    quote = None
+    if row.quote_platform_id is not None:
+        quoted = Person(row.quote_person, row.quote_name) if row.quote_person else None
+        quote = Quote(row.quote_platform_id, quoted, row.quote_text or "")
+    return Message(
+        Chat.parse(row.chat),
+        Person(row.person, row.name),
+        row.text,
+        row.at,
+        own=row.own,
+        addressed=row.addressed,
+        withheld=row.withheld,
+        platform_id=row.platform_id,
+        quote=quote,
+        id=row.id,
+    )
