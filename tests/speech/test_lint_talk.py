@@ -3,6 +3,7 @@
 import pytest
 
 from persona.speech.lint import Linter
+from persona.speech.lint.findings import ADVICE
 
 BLOCKED = {
     "HELP_DESK": [
@@ -14,6 +15,9 @@ BLOCKED = {
         "抱歉给你带来了困扰",
         "好的，我来帮你看看这个问题",
         "您好，请稍等",
+        "今天有什么我能帮上忙的？",
+        "不用谢，这是我应该做的",
+        "谢谢你愿意把这些告诉我",
     ],
     "AI_DISCLAIMER": ["作为一个 AI，我没法吃饭", "身為ＡＩ助理我不睡覺", "我没有个人喜好"],
     "PRAISING": [
@@ -23,6 +27,8 @@ BLOCKED = {
         "你说得完全正确",
         "你一下就抓住了问题的核心",
         "这个角度很有洞察力",
+        "你观察得真仔细",
+        "爬山是个很棒的爱好",
     ],
     "SIGN_OFF": [
         "希望对你有帮助",
@@ -32,6 +38,8 @@ BLOCKED = {
         "还有不懂的随时问我",
         "祝你有美好的一天",
         "愿你被世界温柔以待",
+        "有什么想聊的尽管跟我说哦",
+        "希望你能早日走出低谷",
     ],
     "HAND_OVER": [
         "要不要我帮你整理一份清单？",
@@ -39,6 +47,7 @@ BLOCKED = {
         "需要我展开讲讲吗",
         "你要是想，我还能给你写个更短的版本",
         "你想先从哪一块开始？",
+        "要我给你推荐几首歌吗",
     ],
     "INTERVIEWING": [
         "愿意和我说说发生了什么吗",
@@ -56,6 +65,9 @@ BLOCKED = {
         "抱歉听到这个消息",
         "无论发生什么，我都会在这里陪着你",
         "那一定很不好受吧",
+        "感到伤心是可以理解的",
+        "一次考试并不能定义你",
+        "不管怎样我都会陪着你",
     ],
     "RESTATING": ["听起来你今天过得很糟", "从你的描述来看是网线松了", "你不是懒，你只是太累了"],
     "THERAPY_TALK": ["先接纳自己的情绪", "可以寻求专业人士的帮助", "跟她坦诚地沟通一下"],
@@ -66,12 +78,16 @@ BLOCKED = {
         "失败也是成长的一部分",
         "我们应该学会珍惜",
         "不妨试着换个角度",
+        "每一次失败都是成长的机会",
+        "熬夜伤身，要注意劳逸结合",
+        "跟随你的内心就好",
     ],
     "EMOTION_NARRATION": [
         "我感到非常开心",
         "我心里涌起一股暖流",
         "这让我感到很欣慰",
         "我现在感到有点失落",
+        "听到这个消息我真为你开心",
     ],
     "ANNOUNCING": [
         "下面是几个建议",
@@ -125,6 +141,9 @@ ORDINARY = """
 你可以的|你可以先睡，我们明天再说|我帮你看看|我给你推荐一本|谢谢你的奶茶|祝你玩得开心
 如果你想吃辣的，你可以去楼下那家|下雨了。你带伞了吗？|你说得对，那就不买了
 你还有什么问题|以下犯上是吧|最后，他还是没来|我在这里等你|想吃什么随时说|你不是一个人去的吗
+新鞋会磨脚是正常的|希望你有个心理准备|人生就是一场大型吃席|每个人的卷子都不一样|愿你平安
+我能感受到你的杀气|这里很安全 敌人在对面|问得好 我也不知道|要我帮你带几个包子不|相信自己 选C
+你不妨碍我就谢天谢地了|有啥想吃的尽管说|谢谢你愿意借我车|不管多晚我都等你|慢慢来|记得早点休息
 """
 
 linter = Linter()
@@ -148,6 +167,24 @@ def test_two_cues_block_together_and_neither_alone():
     first, second = "听起来不错", "你平时喜欢做什么菜"
     assert (blocks(first), blocks(second)) == ([], [])
     assert blocks(f"{first}\n{second}") == ["RESTATING", "INTERVIEWING"]
+
+
+def test_advice_in_the_imperative_is_aimed_at_the_listener():
+    assert blocks("今天也辛苦啦，记得早点休息") == ["CANNED_EMPATHY", "PREACHING"]
+    assert blocks("有时候，身体最重要") == []
+
+
+def test_every_code_of_a_built_in_block_has_examples():
+    from_settings = {"EXTRA_PHRASE", "BANNED_WORD", "MAINLAND_WORD"}
+    hints = {"HALF_WIDTH_PUNCTUATION", "FILLER_OPENER"}
+    blocking = {code for code in ADVICE if not code.startswith("LENGTH")} - hints
+    assert set(BLOCKED) == blocking - from_settings - {"REPEAT"}
+
+
+@pytest.mark.parametrize("code", BLOCKED)
+def test_each_kind_of_talk_may_be_quoted_or_shown_as_code(code):
+    for text in BLOCKED[code]:
+        assert blocks(f"「{text}」") == blocks(f"```\n{text}\n```") == [], text
 
 
 def test_cues_far_apart_do_not_add_up():

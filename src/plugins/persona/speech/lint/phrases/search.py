@@ -23,6 +23,12 @@ _MOST_USES = 20
 
 _SENTENCE_END = re.compile("[。！？\n]")
 _SPEAKER = re.compile("(?<!自)我(?!们|建议|推荐|理解|明白|的朋友)")
+# Advice is given in the imperative, which names nobody.
+_ADDRESS = re.compile(r"你|\b(?:记得|别|不要|不用|建议|请|给自己)")
+_REPORTING = re.compile(
+    r"(?<![跟和对与给向其])(?:客服|机器人|ai ?|对面|人家|他|她)[就还只又老总会直一]{0,3}"
+    r"(?:说|回我?|来了?一?句)\w{0,6}\Z"
+)
 
 
 class _Weight(IntEnum):
@@ -62,6 +68,12 @@ class _Hit(NamedTuple):
         sentence = self.sentence
         return "你" not in sentence and _SPEAKER.search(sentence) is not None
 
+    @property
+    def is_reported(self) -> bool:
+        """In a chat, people retell what someone said without quotation marks."""
+        start = self.match.start()
+        return _REPORTING.search(self.match.string, max(0, start - _REACH), start) is not None
+
     def distance_to(self, other: "_Hit") -> int:
         """Negative when the two share characters."""
         return max(self.match.start() - other.match.end(), other.match.start() - self.match.end())
@@ -90,7 +102,7 @@ def _hits(text: str) -> list[_Hit]:
         if first := rule.phrase.pattern.search(text):
             for match in islice(rule.phrase.pattern.finditer(text, first.start()), _MOST_USES):
                 hit = _Hit(rule, match)
-                if not (rule.fine_about_oneself and hit.is_own_story):
+                if not (hit.is_reported or (rule.fine_about_oneself and hit.is_own_story)):
                     hits.append(hit)
     return sorted(hits, key=lambda hit: (-hit.rule.weight, hit.match.start()))
 
@@ -99,8 +111,11 @@ def _blocks(hit: _Hit, weak: list[_Hit]) -> bool:
     if hit.rule.weight is _Weight.TELL:
         return True
     # Weak phrases may just be telling facts or musing; aimed at the listener, they are a manner.
-    around = hit.surroundings if hit.rule.weight is _Weight.CUE else hit.sentence
-    return "你" in around and _is_backed(hit, weak)
+    if hit.rule.weight is _Weight.CUE:
+        aimed = _ADDRESS.search(hit.surroundings) is not None
+    else:
+        aimed = "你" in hit.sentence
+    return aimed and _is_backed(hit, weak)
 
 
 def _is_backed(lead: _Hit, weak: list[_Hit]) -> bool:
