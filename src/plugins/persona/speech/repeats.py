@@ -45,12 +45,20 @@ _SYNONYMS = """
     今,今天,今日,今儿  明,明天,明日,明儿,明早  昨,昨天,昨日,昨儿,昨晚  夜,今晚,晚上
     岁,几岁,多大,年龄,年纪  叫,名字  哪,哪里,哪儿,什么地方  啥,什么  咋,怎么,怎样,怎么样
     谢,谢谢,感谢,多谢  歉,抱歉,对不起,不好意思  行,没问题  伤,不好,有害,伤害
+    差,烂,糟糕,差劲,垃圾  胖,长胖,变胖,长肉  丢,不见,找不到,找不着,弄丢  理,搭理,理会,理睬
+    开,开门,营业  关,关门,打烊  住,家在,家住  客,客人,顾客  学,上学,上课  忙,没空,没时间
 """
 _FILLER_WORDS = """
     真的 真是 实在 确实 的确 其实 简直 非常 特别 超级 十分 相当 有点 有些 一点 一些 一下 一个 已经
     还是 就是 而且 然后 但是 不过 可是 所以 因为 如果 要是 的话 不然 否则 免得 小心 觉得 感觉 应该
     可能 大概 好像 估计 肯定 一定 记得 记住 别忘了 别忘记 不要忘了 自己 我们 这么 那么 这样 那样
     咱们 这个 那个 现在 一起 反正 毕竟 死了 起来 时候 根本 完全 压根
+    比较 而已 罢了 一声 一顿 居然 竟然 到底 那只 这只 那部 这部
+"""
+# Stock reactions and farewells that are too long to pass as interjections by their size.
+_FORMULAS = """
+    晚安 早安 午安 明天见 回头见 下次见 拜拜 再见 做个好梦 生日快乐 新年快乐 节日快乐 恭喜发财
+    莫名其妙 岂有此理 原来如此 不可思议 不愧是你 一言为定 不客气 辛苦 卧槽 好家伙 笑死 笑不活
 """
 _PARTICLES = "啊呀吧呢嘛啦哦噢喔哟哈嘿嘻嗯唉哎诶欸呗咯哇呐呜唔嘞了"
 _FILLER_CHARACTERS = _PARTICLES + "的地得着过吗么很挺太真好超蛮最更也都就还又再才是在有这那个"
@@ -179,7 +187,7 @@ def _passage(written: str) -> _Passage:
 @lru_cache(maxsize=1)
 def _vocabulary() -> tuple[re.Pattern[str], dict[str, str]]:
     """A pattern for the synonyms and filler words, and what each one is replaced by."""
-    plain_words = dict.fromkeys(_FILLER_WORDS.split(), "")
+    plain_words = dict.fromkeys((_FILLER_WORDS + _FORMULAS).split(), "")
     for group in _SYNONYMS.split():
         words = group.split(",")
         plain_words.update(dict.fromkeys(words, words[0]))
