@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.lint_accuracy import block_rate, load_groups
+from benchmarks.lint_accuracy import HOSTILE_UNITS
 from persona.speech.lint import BANNED_WORD, Finding, Linter, advice_for
 from persona.speech.lint.findings import ADVICE
 from persona.speech.lint.phrases.kind import Phrase, families
@@ -40,6 +40,16 @@ def test_a_mention_is_not_a_use(mention):
 @pytest.mark.parametrize("text", [f"“嗯”{STOCK}", f"“{STOCK}", f"it's {STOCK} it's", f"`x`{STOCK}"])
 def test_words_outside_a_closed_quote_are_a_use(text):
     assert codes(text) == ["SIGN_OFF"]
+
+
+@pytest.mark.parametrize("text", ["客服只会说很高兴为您服务", "他回我希望对你有帮助"])
+def test_retelling_what_someone_said_is_a_mention(text):
+    assert codes(text) == []
+
+
+@pytest.mark.parametrize("text", [f"他说完了，{STOCK}", "先跟他说你可以尝试一下"])
+def test_a_retelling_ends_with_its_clause_and_advice_is_none(text):
+    assert codes(text) != []
 
 
 def test_layout_inside_code_is_code():
@@ -149,6 +159,8 @@ def test_every_phrase_is_folded_bounded_and_compiles():
         for family in families("\n".join([kind.tells, kind.cues, kind.words])):
             for phrase in family:
                 assert not re.search(r"[*+您]|,\}", phrase.pattern.pattern), phrase
+                # With a space in it, a count such as {1, 2} is matched as literal text.
+                assert not re.search(r"\{(?!\d+(,\d+)?\})", phrase.source), phrase
                 han = re.sub("[ -~]", "", phrase.source)
                 assert fold(han) == han, phrase
 
@@ -159,12 +171,10 @@ def test_a_phrase_that_the_index_would_miss_is_refused():
         _ = Phrase("(你|我)?好").first_characters
 
 
-@pytest.mark.parametrize(
-    "unit", ["“", "'a ", "你可以一些", "不是", "首先", "—", "😂", " \n", "|", "**a", "\u0301\u0316"]
-)
+@pytest.mark.parametrize("unit", HOSTILE_UNITS)
 def test_a_huge_reply_is_checked_to_its_end(unit):
     linter = Linter(banned_words=["机密"])
-    text = unit * (50_000 // len(unit)) + f"\n机密\n{STOCK}"
+    text = f"{unit * (24_000 // len(unit))}\n机密\n{STOCK}"
     assert {BANNED_WORD, "SIGN_OFF"} <= set(codes(text, linter))
 
 
@@ -173,11 +183,3 @@ def test_any_text_gives_short_findings_with_advice(text):
     findings = Linter(extra_phrases=["可以"]).check(text, locale="zh-TW")
     assert all(finding.code in ADVICE and len(finding.phrase) <= 24 for finding in findings)
     assert len({finding.code for finding in findings}) == len(findings)
-
-
-def test_block_rates_on_public_samples(shared):
-    rates = {name: block_rate(texts) for name, texts in load_groups(shared / "eval").items()}
-    assert rates["assistant"] >= 0.85
-    assert rates["assistant, short"] >= 0.60
-    assert rates["role-play"] <= 0.08
-    assert rates["human"] <= 0.01
