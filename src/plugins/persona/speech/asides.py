@@ -5,17 +5,20 @@ import re
 from persona.core.text import HAN
 
 _BRACKETED = re.compile(
-    r"[（(]([^（()）]{1,120})[）)]|[\[［]([^\[\]［］]{1,120})[\]］]|【([^【】]{1,120})】"
-    r"|<([^<>]{1,120})>|(?<![*\w])\*([^*\s][^*]{0,120})\*(?!\*)"
-    rf"|(?<=[{HAN}])\*([{HAN}][^*]{{0,120}})\*(?!\*)"
+    r"[（(]([^（()）]{1,300}+)[）)]|[\[［]([^\[\]［］]{1,300}+)[\]］]|【([^【】]{1,300}+)】"
+    r"|<([^<>]{1,300}+)>|(?<![*\w])\*([^*\s][^*]{0,300}+)\*(?!\*)"
+    rf"|(?<=[{HAN}])\*([{HAN}][^*]{{0,300}}+)\*(?!\*)"
 )
+_EMOJI = "\u2600-\u27bf\ufe0f\u200d\U0001f300-\U0001faff"
 
 _MEDIA = "表情包|动画表情|表情|图片|圖片|照片|自拍|贴图|貼圖|贴纸|动图|配图|语音|語音|视频|文件|图"
 _MEDIA_IN_ENGLISH = "image|img|photo|picture|sticker|emoji|gif|meme"
 _PICTURE = re.compile(
     rf"^(?:{_MEDIA}|{_MEDIA_IN_ENGLISH})(?:消息|描述|内容)?\s*(?:$|[:：\-—|｜]|\s\S)"
-    rf"|^(?:此处|这里|随手|默默)?(?:发|發|附|配|甩|丢|扔|贴|传|插入|一[张張个段]).*(?:{_MEDIA})"
-    r"|(?:表情包|表情|贴图|貼圖|贴纸|动图|的图片?|的照片|图片|\.(?:jpe?g|png|gif|webp))$",
+    # A verb alone is not enough: 配置文件 and 发票的文件 begin with one too.
+    r"|^(?:此处|这里|随手|默默)?(?:发|發|附|配|甩|丢|扔|贴|传|插入)[送出来來上了给你]{0,3}"
+    rf"(?:(?:{_MEDIA})(?:$|[:：])|[一两几]?[张張个個段条].*(?:{_MEDIA}))|^一[张張].*(?:{_MEDIA})"
+    r"|(?:表情包|表情|贴图|貼圖|贴纸|动图|的图片?|的照片|图片|emoji|\.(?:jpe?g|png|gif|webp))$",
     re.I,
 )
 # The names of QQ's faces, which are mere text when a model types them.
@@ -39,13 +42,20 @@ _ACTION = re.compile(
     r"|^(?:smil|laugh|sigh|giggl|blush|nod|wink|grin|hug|chuckl|shrug|yawn|tilt|whisper)[a-z ]*$",
     re.I,
 )
-_WORDS_ONLY = re.compile(rf"[{HAN}A-Za-z0-9\s，。、：:；！？…～~,.!?—「」“”]+")
+_WORDS_ONLY = re.compile(rf"[{HAN}{_EMOJI}A-Za-z0-9\s，。、：:；！？…～~,.!?—「」“”‘’《》·]+")
 # What people do put in brackets in a chat: a wink, a second thought, a date, an item's number.
 _REMARK = re.compile(
     r"^(?:不是|bushi|狗头|虽然|其实|大概|可能|也许|好像|应该|但|不过|反正|毕竟|当然|如果|要是|比如|例如"
-    r"|也就是|就是|包括|注|我|你|才怪|真的|开玩笑|别[^过扭]|[周第约]|星期|[一二三四五六七八九十\d]+$)"
+    r"|也就是|就是|包括|注(?![视視])|才怪|真的|开玩笑|别[^过扭]|星期|[一二三四五六七八九十\d]+$"
+    r"|via|by\b|来自|来源|出自|转自|摘自|——)"
 )
+# These open a remark too, unless they open a sentence and tell of an action: （我笑了笑）.
+_LIKELY_REMARK = re.compile("[我你周第约]")
+# Which thing is meant, whatever words it takes to say so: 糖浆（止咳的）.
+_GLOSS = re.compile("(?:的|那[个家种款本]|旁边|对面|附近|的时候)$")
 _SENTENCE_END = tuple("。！？!?…～~")
+_DECORATION = re.compile(rf"[\s{_EMOJI}]+")
+_CALLED = re.compile("[A-Za-z0-9_]")
 _HAN_WORD = re.compile(f"[{HAN}]{{2}}")
 
 
@@ -53,6 +63,8 @@ def without_pictures(line: str) -> str:
     """Drop descriptions of pictures, stickers and faces, which the reader would see as text."""
 
     def replace(match: re.Match[str]) -> str:
+        if _is_argument(match):
+            return match[0]
         inside = _inside(match)
         is_face = match[0][0] in "[［" and _FACE.fullmatch(inside)
         return "" if is_face or _PICTURE.search(inside) else match[0]
@@ -61,13 +73,20 @@ def without_pictures(line: str) -> str:
 
 
 def without_directions(line: str) -> str:
-    kept, start = "", 0
+    kept, start, before = [], 0, ""
     for match in _BRACKETED.finditer(line):
-        kept += line[start : match.start()]
-        start = match.end()
-        if not _is_direction(match, kept.strip()):
-            kept += match[0]
-    return kept + line[start:]
+        kept.append(line[start : match.start()])
+        start, before = match.end(), _DECORATION.sub("", kept[-1])[-1:] or before
+        if not _is_direction(match, before):
+            kept.append(match[0])
+            before = match[0][-1]
+    return "".join(kept) + line[start:]
+
+
+def _is_argument(match: re.Match[str]) -> bool:
+    """As in `show(image)` and `faces[grin]`."""
+    start = match.start()
+    return match[0].isascii() and start > 0 and bool(_CALLED.match(match.string, start - 1))
 
 
 def _inside(match: re.Match[str]) -> str:
@@ -75,15 +94,16 @@ def _inside(match: re.Match[str]) -> str:
 
 
 def _is_direction(match: re.Match[str], before: str) -> bool:
+    """`before` is the last character of speech ahead of it, if there is one."""
     inside, bracket = _inside(match), match[0][0]
-    if not _WORDS_ONLY.fullmatch(inside) or _REMARK.match(inside):
+    if not _WORDS_ONLY.fullmatch(inside) or _REMARK.match(inside) or _is_argument(match):
         return False
-    if inside.isascii() and before[-1:].isascii() and before[-1:].isalnum():  # call(grin)
-        return False
-    if _ACTION.search(inside):
-        return True
     # A gloss follows the word that it explains. Words in brackets that follow nothing are staging.
-    follows_nothing = not before or before.endswith(_SENTENCE_END)
+    follows_nothing = not before or before in _SENTENCE_END
+    if _LIKELY_REMARK.match(inside):
+        return follows_nothing and bool(_ACTION.search(inside))
+    if _ACTION.search(inside):
+        return follows_nothing or not _GLOSS.search(inside)
     stands_alone = bracket == "*" and not before and match.end() == len(match.string)
     return bool(_HAN_WORD.search(inside)) and (
         stands_alone or (bracket in "（(" and follows_nothing)

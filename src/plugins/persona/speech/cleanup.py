@@ -39,10 +39,10 @@ class Stage:
 _OWN_ROLES = ("assistant", "ai", "bot", "助手")
 _OTHER_ROLES = ("user", "human", "用户", "对方")
 _SPEAKER = re.compile(
-    r"[\[【<*\s]*(?P<label>[^:：\[\]【】<>*]{1,40}?)[\]】>*\s]*(?:[（(][^（()）]*[）)])?(?:说|說)?"
-    r"[*\s]*(?:[:：](?!//)|(?<=[\]】]))(?:\*\*)?\s*"
+    r"[\[【<*\s]*+(?P<label>[^:：\[\]【】<>*]{1,40}?)[\]】>*\s]{0,5}(?:[（(][^（()）]{0,60}[）)])?"
+    r"(?:说|說)?[*\s]{0,5}(?:[:：](?!//)|(?<=[\]】]))(?:\*\*(?![^*]{1,60}\*\*))?\s*"
 )
-_HEADING = re.compile(r"\W{0,3}【([^【】]{1,20})】")
+_HEADING = re.compile(r"【([^【】]{1,20})】")
 _TRANSCRIPT_MARKS = re.compile(
     r"【过了[^【】]{1,12}】|^[（(\[]回复[^「」（()）\[\]]{0,40}(?:「[^「」]*」)?[）)\]][:：]?"
     r"|^\[(?:\d{4}-\d\d-\d\d )?\d\d?:\d\d(?::\d\d)?\]"
@@ -50,7 +50,7 @@ _TRANSCRIPT_MARKS = re.compile(
 
 _WORDS = rf"(?=[{HAN}A-Za-z0-9「“《（\ufdd0])"
 _MARKDOWN = (
-    (re.compile(r"^(?:[-*_]\s*){3,}$(?<=[-*_]{3})|^\|?(?:\s*:?-{3,}:?\s*\|?)+$"), ""),
+    (re.compile(r"^(?:\*{3,}+|_{3,}+|(?=.*---)[-:|\s]++)$"), ""),
     # `- -` and `> <` are faces, and `#话题` is a hashtag.
     (
         re.compile(
@@ -62,9 +62,14 @@ _MARKDOWN = (
     (re.compile(r"\[([^\[\]]+)\]\((\ufdd0\d+\ufdd1)\)"), r"\1 \2"),
     # Not between letters or digits, where stars multiply and raise to a power.
     (re.compile(rf"(?<![A-Za-z0-9*])(\*{{2,3}}){_WORDS}([^*]+)\1(?!\*)"), r"\2"),
-    (re.compile(rf"(\*\*|__|~~)(?=[{HAN}])([^*_~]+)\1"), r"\2"),
+    # After a word, ~~ draws out its sound and __ is a blank to fill.
+    (re.compile(rf"(\*\*|(?<![\w~])(?:__|~~))(?=[{HAN}])([^*_~]+)\1"), r"\2"),
 )
-_EMPHASIS = re.compile(rf"(?<![A-Za-z0-9*(（])\*(?=[{HAN}A-Za-z])([^*]+)(?<=\w)\*(?![A-Za-z0-9*])")
+# Not with a word touching on both sides, as in 长*宽*高.
+_EMPHASIS = re.compile(
+    r"(?<![A-Za-z0-9*(（])(?!(?<=\w)\*[^*]++\*\w)"
+    rf"\*(?=[{HAN}A-Za-z])([^*]++)(?<=\w)\*(?![A-Za-z0-9*])"
+)
 
 # Inline code and links are swapped for a number between non-characters while a line is cleaned.
 _VERBATIM = re.compile(r"`[^`]+`|https?://(?:[!#-'+-;=?-Z\\^-z|~]|\([!-'*-~]*\)|\*(?=\w))+")
@@ -82,7 +87,7 @@ class Cleaner:
 
     def is_for_another(self, line: str) -> bool:
         """The line is written under someone else's name."""
-        label = _SPEAKER.match(line)
+        label = _SPEAKER.match(_TRANSCRIPT_MARKS.sub("", line))
         if not label or not label[0].rstrip("* ").endswith((":", "：")) or _is_a_time(label):
             return False
         name = label["label"].casefold()
@@ -97,9 +102,10 @@ class Cleaner:
             return f"\ufdd0{len(verbatim) - 1}\ufdd1"
 
         line = _VERBATIM.sub(hide, line)
-        line = self._apply(Change.NAME_PREFIX, self._without_own_name, line)
-        line = self._apply(Change.PROMPT_LABEL, self._without_labels, line)
-        line = self._apply(Change.MARKDOWN, _without_markdown, line)
+        for _ in range(2):  # each of these can stand in front of the others
+            line = self._apply(Change.NAME_PREFIX, self._without_own_name, line)
+            line = self._apply(Change.PROMPT_LABEL, self._without_labels, line)
+            line = self._apply(Change.MARKDOWN, _without_markdown, line)
         line = self._apply(Change.PICTURE, without_pictures, line)
         if not self._keep_directions:
             line = self._apply(Change.STAGE_DIRECTION, without_directions, line)
@@ -113,13 +119,18 @@ class Cleaner:
         return cleaned
 
     def _without_own_name(self, line: str) -> str:
-        while (label := _SPEAKER.match(line)) and label["label"].casefold() in self._own:
-            line = line[label.end() :]
-        return line
+        start = 0
+        while (label := _SPEAKER.match(line, start)) and label["label"].casefold() in self._own:
+            start = label.end()
+        return line[start:]
 
     def _without_labels(self, line: str) -> str:
-        if (heading := _HEADING.match(line)) and heading[1] in self._headings:
-            return ""
+        """What follows one of the prompt's headings is the prompt's text."""
+        for heading in _HEADING.finditer(line):
+            if heading[1] in self._headings:
+                speech = line[: heading.start()]
+                line = speech if any(map(str.isalnum, speech)) else ""
+                break
         return _TRANSCRIPT_MARKS.sub("", line)
 
 

@@ -26,15 +26,18 @@ MAX_STREAM_CHARACTERS = 20_000  # with reasoning
 
 _SHORT_BUBBLE = 40
 _CUT_OFF_BUBBLE = 200
+_MAX_MENTIONS = 10
+_LONGEST_TAG = 40
 _LINE_BREAK = re.compile("[\n\u2028\u2029\x85]")
-# Control codes, halves of surrogate pairs, and the non-characters that shaping uses itself.
-_UNSENDABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufdd0-\ufdd3\ufeff]")
+# Control codes, broken characters, and the non-characters that shaping uses itself.
+_UNSENDABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufdd0-\ufdd3\ufeff\ufffd]")
 _MENTIONED = re.compile(r"\ufdd2(\d+)\ufdd3 *")
 _TYPED_MENTION = re.compile(r"@(\S+) +")
 _FENCE = re.compile(r"\s*```[^`]*$")
 # What removing a direction can leave behind. A lone ？ or 。。。 is something that people do send.
 _LEFTOVER = re.compile(r"(?!。。)[\s\u200b-\u200d。，、；：,;:]*")
-_WHOLE_SENTENCES = re.compile(".*[。！？!?…～]")
+_WHOLE_SENTENCES = re.compile(".*(?:[。！？…～]|[!?](?![!-~]))")  # not the ? of a link
+_MIMED_SILENCE = re.compile(rf"[（(]{SILENCE}[）)]")
 
 
 class Draft:
@@ -42,14 +45,14 @@ class Draft:
         """`room` is how many more messages the flood guard allows this reply."""
         self.markers: list[Marker] = []
         self.ran_away = False
-        """The reply is past the length limit, and nothing more should be read."""
+        """The stream is past its limit, and nothing more should be read."""
         self._stage = stage
         self._strip_period = settings.strip_period
         self._room = room
         self._reasoning = ReasoningFilter()
         self._cleaner = Cleaner(stage, keep_directions=settings.stage_directions)
-        self._mentioned: list[Person] = []
         self._unfinished = ""
+        self._may_take_back = False
         self._received = 0
         self._taken = 0
         self._closed = False
@@ -57,12 +60,18 @@ class Draft:
 
     def _start_over(self) -> None:
         self.markers.clear()
+        self._mentioned: list[Person] = []
         self._texts: list[str] = []
         self._code: list[str] | None = None
         self._open_marker: list[str] = []
         self._lone_mentions = ""
         self._length = 0
         self._off_script = False
+        self._mimed_silence = False
+
+    @property
+    def _too_long(self) -> bool:
+        return self._length > MAX_REPLY_CHARACTERS
 
     @property
     def changes(self) -> set[Change]:
@@ -84,7 +93,7 @@ class Draft:
     @property
     def ready(self) -> list[Bubble]:
         """The bubbles not yet taken that nothing still to come can alter."""
-        if self.silent or SILENCE in self._unfinished or ends_reasoning(self._unfinished):
+        if self.silent or self._may_take_back:
             return []
         # Until the end, the last place is kept for whatever does not fit.
         texts = self._texts if self._closed else self._texts[: self._room - self._taken - 1]
@@ -102,7 +111,10 @@ class Draft:
         self._unfinished += first
         for piece in later:
             self._read(self._unfinished)
-            self._unfinished = piece
+            self._unfinished, self._may_take_back = piece, False
+        # Only the new end is searched, or a long line would be searched again for every chunk.
+        end = self._unfinished[-len(chunk) - _LONGEST_TAG :]
+        self._may_take_back |= SILENCE in end or ends_reasoning(end)
         self.ran_away |= self._received == MAX_STREAM_CHARACTERS
 
     def finish(self, *, cut_off: bool = False) -> None:
@@ -110,23 +122,27 @@ class Draft:
         cut_off |= self.ran_away
         complete = len(self._texts)
         self._read(self._unfinished)
-        self._unfinished = ""
-        if cut_off and len(self._texts) > complete and not self.ran_away:
+        self._unfinished, self._may_take_back = "", False
+        if cut_off and self._open_marker:
+            del self._open_marker[1:]  # these lines may all be inside the marker
+        elif cut_off and len(self._texts) > complete and not self._too_long:
             self._drop_half_sentence()
-        if not cut_off:
-            self._abandon_marker()
+        self._abandon_marker()
         self._end_code()
         if self._lone_mentions:
             self._texts.append(self._lone_mentions)
+        if self._mimed_silence and self.empty:
+            self.markers.append(Marker(SILENCE))
         self._fit_room()
-        if cut_off or self.ran_away:
+        if cut_off or self._too_long:
             self.changes.add(Change.CUT_OFF)
         if self.had_reasoning:
             self.changes.add(Change.REASONING)
         self._closed = True
 
     def _read(self, line: str) -> None:
-        if self._length > MAX_REPLY_CHARACTERS or not (visible := self._reasoning.visible(line)):
+        # A reply that is too long is still read, since it may turn out to have been reasoning.
+        if not (visible := self._reasoning.visible(line)):
             return
         if visible.retracts:
             self._start_over()
@@ -148,7 +164,7 @@ class Draft:
             self._read_visible(line, may_wait=False)
 
     def _read_visible(self, line: str, *, may_wait: bool = True) -> None:
-        if self._off_script:
+        if self._off_script or self._too_long:
             return
         if self._code is not None:
             self._code.append(take_markers(line, self._on_marker, in_code=True))
@@ -158,11 +174,11 @@ class Draft:
             self._open_marker = [line]
         elif _FENCE.match(line):
             self._code = [take_markers(line, self._on_marker).strip()]
-        elif self._cleaner.is_for_another(line):
+        elif self._cleaner.is_for_another(_without_markers(line)):
             self.changes.add(Change.OTHER_SPEAKER)
             # Before the reply it is an echo. After it, the rest answers a line that nobody said.
             self._off_script = self._length > 0
-        else:
+        elif line.strip():
             self._read_speech(line.strip())
 
     def _read_speech(self, line: str) -> None:
@@ -170,8 +186,11 @@ class Draft:
         if (typed := _TYPED_MENTION.match(line)) and typed[1] in self._stage.people:
             line = self._on_marker(Marker(MENTION, typed[1])) + line[typed.end() :]
         text = self._cleaner.clean(take_markers(line, self._on_marker).strip())
-        if text != line and not line.startswith(("，", ",")):
-            text = text.lstrip("，,、：")
+        self._mimed_silence |= _MIMED_SILENCE.fullmatch(line) is not None
+        if text != line:
+            text = _without_markers(text).strip()  # a removal can join the halves of one
+            if not line.startswith(("，", ",")):
+                text = text.lstrip("，,、： ")
         if not _LEFTOVER.fullmatch(_MENTIONED.sub("", text)):
             self._add(self._lone_mentions + text)
             self._lone_mentions = ""
@@ -188,7 +207,7 @@ class Draft:
             self.markers.append(marker)
             return ""
         person = self._stage.people.get(marker.argument) if self._stage.can_mention else None
-        if person is None:
+        if person is None or len(self._mentioned) == _MAX_MENTIONS:
             return ""
         self._mentioned.append(person)
         return f"\ufdd2{len(self._mentioned) - 1}\ufdd3"
@@ -196,27 +215,24 @@ class Draft:
     def _add(self, text: str) -> None:
         was_first = self._length == 0
         self._length += len(text) + 1
-        if self._length <= MAX_REPLY_CHARACTERS:
+        if not self._too_long:
             self._texts.append(text)
-            return
-        self.ran_away = True
-        if was_first:
+        elif was_first:
             start = _MENTIONED.sub("", text)[: _CUT_OFF_BUBBLE + 1]
-            sentences = _WHOLE_SENTENCES.match(start)
-            self._texts.append(sentences[0] if sentences else shorten(start, _CUT_OFF_BUBBLE))
+            self._texts.append(_whole_sentences(start) or shorten(start, _CUT_OFF_BUBBLE))
 
     def _drop_half_sentence(self) -> None:
         last = self._texts.pop()
-        if sentences := _WHOLE_SENTENCES.match(last):
-            self._texts.append(sentences[0])
+        if sentences := _whole_sentences(last):
+            self._texts.append(sentences)
         elif not self._texts and not self._taken:
             self._texts.append(last)
 
     def _fit_room(self) -> None:
         last = self._room - self._taken - 1
-        if self.ran_away:
+        if self.ran_away or self._too_long:
             # An endless reply is a model going round in circles: its start is all it has to say.
-            self._texts = list(dict.fromkeys(self._texts[: max(last, 1)]))
+            self._texts = list(dict.fromkeys(self._texts[: last if self._taken else last or 1]))
         elif len(self._texts) > last + 1:
             self._texts[last:] = ["\n".join(self._texts[last:])]
             self.changes.add(Change.JOINED)
@@ -229,3 +245,12 @@ class Draft:
         pieces = _MENTIONED.split(text)
         parts = (self._mentioned[int(p)] if index % 2 else p for index, p in enumerate(pieces))
         return Bubble(tuple(part for part in parts if part))
+
+
+def _whole_sentences(text: str) -> str:
+    sentences = _WHOLE_SENTENCES.match(text)
+    return sentences[0] if sentences and not _LEFTOVER.fullmatch(sentences[0]) else ""
+
+
+def _without_markers(text: str) -> str:
+    return take_markers(text, lambda _: "")

@@ -9,36 +9,41 @@ from persona.core.turn import Marker
 SILENCE = "沉默"
 MENTION = "@"
 
-_TRADITIONAL = {"記住": "记住", "＠": MENTION}
+_SPELLINGS = {"記住": "记住", "表情包": "表情", "＠": MENTION}
 _OPEN, _CLOSE, _COLON = r"[\[【［〔]", r"[\]】］〕]", "[:：]"
 _NOT_BRACKET = r"[^\[【［〔\]】］〕]"
-_NAMES = "沉默|心想|表情|记住|記住|心情|提醒"
+_NAMES = "沉默|心想|表情包|表情|记住|記住|心情|提醒"
 # Everything up to the double closing bracket, but never into the next marker.
 _BODY = rf"(?:(?!{_OPEN}{{2}}).)*?"
-_END = rf"{_CLOSE}{{2,}}"
+_END = rf"{_CLOSE}{{2,}}+"
+# A run of brackets is tried once, from its start, or a long one would take quadratic time.
+_START = rf"(?<!{_OPEN}){_OPEN}{{2,}}+\s*+"
+_LONE_START = rf"(?<!{_OPEN}){_OPEN}++\s*+"
+_BALANCED = rf"(?:{_NOT_BRACKET}|{_OPEN}{_NOT_BRACKET}*+{_CLOSE})*+"
+_NOT_INDEXING = "(?<![A-Za-z0-9_`])"
 
 _KNOWN = re.compile(
-    rf"{_OPEN}{{2,}}\s*(?P<name>{_NAMES}|[@＠])\s*{_COLON}?(?P<argument>{_BODY}){_END}"
+    rf"{_START}(?P<name>(?:{_NAMES})(?!\w)|[@＠])\s*+{_COLON}?(?P<argument>{_BODY}){_END}"
     # One bracket is taken for a marker only where nothing else can be meant: 【提醒】 is prose.
-    rf"|{_OPEN}+\s*(?P<lone>(?:{_NAMES})(?=\s*{_COLON})|沉默(?=\s*{_CLOSE})|[@＠])\s*{_COLON}?"
-    rf"(?P<lone_argument>(?:{_NOT_BRACKET}|{_OPEN}{_NOT_BRACKET}*{_CLOSE})*){_CLOSE}+"
-    rf"|^\s*[（(]?(?P<bare>沉默)[）)]\s*$",
+    rf"|{_LONE_START}(?P<lone>(?:{_NAMES})(?=\s*{_COLON})|沉默(?=\s*{_CLOSE})|[@＠](?![\]\"]))"
+    rf"\s*+{_COLON}?(?P<lone_argument>{_BALANCED}){_CLOSE}+",
     re.S,
 )
-_BROKEN = re.compile(
-    rf"{_OPEN}{{2,}}\s*(?:{_NAMES}|[@＠]).*|{_OPEN}\s*(?:{_NAMES})\s*{_COLON}.*"
-    rf"|^\s*心想\s*{_COLON}.*|[（(]\s*心想\s*{_COLON}[^）)]*[）)]?"
-    rf"|(?:{_NAMES}){_COLON}?{_NOT_BRACKET}{{0,200}}{_END}"
+_UNFINISHED = re.compile(
+    rf"{_START}(?:{_NAMES}|[@＠]).*|{_OPEN}\s*+(?:{_NAMES})\s*+{_COLON}.*"
+    rf"|{_OPEN}[@＠](?!\"){_NOT_BRACKET}*+$"
 )
-# Not `[[1, 2], [3, 4]]` or `table[[i]]`, which are data.
-_UNKNOWN = re.compile(
-    rf"(?:(?<![A-Za-z0-9_\[]){_OPEN}{{2,}}\s*(?=[A-Za-z:：/]|{_CLOSE}|$)|{_OPEN}{{2,}}\s*(?=[{HAN}]))"
-    rf"(?:{_BODY}{_END}|{_NOT_BRACKET}*{_CLOSE}?)",
-    re.S,
+_UNBRACKETED = re.compile(
+    rf"^\s*心想\s*{_COLON}.*|[（(]\s*心想\s*{_COLON}[^）)]*[）)]?"
+    rf"|(?:{_NAMES}){_NOT_BRACKET}{{0,200}}+{_END}"
 )
-_STRAY_END = re.compile(rf"^({_NOT_BRACKET}*){_END}")
-_UNCLOSED = re.compile(rf"{_OPEN}{{2}}\s*(?:{_NAMES})\s*{_COLON}{_NOT_BRACKET}*\Z")
-_ANY_BRACKET = re.compile(f"{_OPEN}|{_CLOSE}|心想|沉默")
+# Not `[[1, 2], [3, 4]]`, `table[[i]]` or `[[ -f x ]]`, which are data and code.
+_ANY_START = rf"""(?:{_NOT_INDEXING}{_START}(?![\d"'$!{{(.-])|{_START}(?=\d*[{HAN}]))"""
+_UNKNOWN = re.compile(rf"{_ANY_START}{_BODY}{_END}", re.S)
+_UNKNOWN_UNFINISHED = re.compile(rf"{_ANY_START}{_NOT_BRACKET}*{_CLOSE}?")
+_STRAY_END = re.compile(rf"^({_NOT_BRACKET}*+){_END}")
+_UNCLOSED = re.compile(rf"{_START}(?:{_NAMES})\s*+{_COLON}{_BALANCED}\Z")
+_ANY_BRACKET = re.compile(f"{_OPEN}|{_CLOSE}|心想")
 
 
 def take_markers(text: str, on_marker: Callable[[Marker], str], *, in_code: bool = False) -> str:
@@ -47,14 +52,16 @@ def take_markers(text: str, on_marker: Callable[[Marker], str], *, in_code: bool
         return text
 
     def replace(match: re.Match[str]) -> str:
-        name = match["name"] or match["lone"] or match["bare"]
+        name = match["name"] or match["lone"]
         argument = match["argument"] or match["lone_argument"] or ""
-        return on_marker(Marker(_TRADITIONAL.get(name, name), argument.strip()))
+        return on_marker(Marker(_SPELLINGS.get(name, name), argument.strip()))
 
     text = _KNOWN.sub(replace, text)
-    if in_code:  # `[[ -f x ]]` and its kin belong to the code
-        return text
-    return _STRAY_END.sub(r"\1", _UNKNOWN.sub("", _BROKEN.sub("", text)))
+    if in_code:  # any other double bracket belongs to the code
+        return _UNFINISHED.sub("", text)
+    for malformed in (_UNKNOWN, _UNFINISHED, _UNKNOWN_UNFINISHED, _UNBRACKETED):
+        text = malformed.sub("", text)
+    return _STRAY_END.sub(r"\1", text)
 
 
 def ends_inside_marker(text: str) -> bool:

@@ -17,6 +17,7 @@ _TAG = re.compile(
     r"|<\|channel\|>final<\|message\|>)"
     rf"|(?P<open><{_NAMES}(?:\s[^<>]{{0,80}})?>|◁think▷|\[think\]|<\|channel\|?>(?:analysis|thought)"
     r"|<\|begin_of_thought\|>))"
+    r"|(?P<end><[|｜](?:im_end|endoftext|eot_id|end▁of▁sentence)[|｜]>|<end_of_turn>)"
     r"|<[|｜][^<>\s]{1,40}[|｜]>|</?(?:answer|response|reply|final|output)>|</s>",
     re.I,
 )
@@ -42,14 +43,21 @@ class ReasoningFilter:
         self._in_tags = False
         self._under_heading = False
         self._labelled = False
+        self._turn_over = False
 
     def visible(self, line: str) -> Visible | None:
         """None for a line that was reasoning from end to end."""
+        if self._turn_over:
+            return None
         text, start, retracts = "", 0, False
         for tag in _TAG.finditer(line):
             if not self._in_tags:
                 text += line[start : tag.start()]
             start = tag.end()
+            if tag["end"] and not self._in_tags:
+                # A server that misses the stop token lets the model write the next turn too.
+                self._turn_over, start = True, len(line)
+                break
             if tag["close"] and not self._in_tags:
                 # Some templates write the opening tag into the prompt, so only this one shows.
                 text, retracts, self._under_heading = "", True, False
