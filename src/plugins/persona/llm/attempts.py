@@ -18,7 +18,8 @@ _TRIES = {
 
 _OUTAGES = (Fault.RATE_LIMITED, Fault.UNAVAILABLE, Fault.UNREACHABLE, Fault.TIMEOUT)
 _FIRST_WAIT_SECONDS = 0.5
-_REST_SECONDS = 30
+_LONGEST_WAIT_WITH_A_FALLBACK = 5
+_REST_SECONDS, _LONGEST_REST_SECONDS = 30, 3600
 
 
 class Attempts:
@@ -49,18 +50,24 @@ class Attempts:
         self._failures += 1
         if (
             self._failures < _TRIES.get(error.fault, 1)
-            and (wait := self._wait(error)) < self.seconds
+            and (wait := self._wait(error)) < self._patience()
         ):
             await self._clock.sleep(wait)
             return True
         if error.fault in _OUTAGES:
-            rest = max(_REST_SECONDS, error.retry_after or 0)
+            rest = min(max(_REST_SECONDS, error.retry_after or 0), _LONGEST_REST_SECONDS)
             self.model.resting_until = self._clock.monotonic() + rest
         if len(self._models) == 1 or self.seconds <= 0:
             return False
         del self._models[0]
         self._failures = 0
         return True
+
+    def _patience(self) -> float:
+        """Nobody is kept waiting long for one model while another is free."""
+        if len(self._models) > 1:
+            return min(self.seconds, _LONGEST_WAIT_WITH_A_FALLBACK)
+        return self.seconds
 
     def _wait(self, error: ModelError) -> float:
         if error.fault is Fault.EMPTY:

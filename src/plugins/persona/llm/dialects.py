@@ -44,11 +44,15 @@ class OpenAi:
                 or (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
                 or usage.get("cached_tokens")
             )
-            progress.usage = Usage(
+            counted = Usage(
                 _count(usage.get("prompt_tokens")),
                 _count(cached),
                 _count(usage.get("completion_tokens")),
             )
+            if counted != Usage():  # a gateway that does not count sends zeros
+                progress.usage = counted
+        if choice.get("message") and "delta" not in choice:  # a whole reply, not a stream
+            progress.finished = True
         _note_ending(choice.get("finish_reason"), progress)
         return _text_of((choice.get("delta") or choice.get("message") or {}).get("content"))
 
@@ -93,7 +97,7 @@ class Anthropic:
 
 
 def _note_ending(reason: str | None, progress: Progress) -> None:
-    if reason in ("content_filter", "sensitive", "refusal"):
+    if reason and reason.startswith(("content_filter", "sensitive", "refusal")):
         raise ModelError(Fault.FILTERED, f"finish reason: {reason}")
     if reason in ("error", "network_error", "insufficient_system_resource"):
         raise ModelError(Fault.UNAVAILABLE, f"finish reason: {reason}")

@@ -93,13 +93,18 @@ class ModelError(Exception):
     ) -> None:
         super().__init__(fault.cause + (f"（HTTP {status}）" if status else ""))
         self.fault = fault
-        self.detail = shorten(one_line(redact(detail)), 400)
+        self.detail = shorten(one_line(redact(detail)), 400).encode(errors="replace").decode()
         self.status = status
         self.retry_after = retry_after
+        self.outdated = False
+        """The request was built before the model last changed what it sends."""
 
 
 def classify(status: int, body: str, retry_after: float | None = None) -> ModelError:
-    worded = (fault for fault, words in _WORDING.items() if re.search(words, body, re.I))
+    body = _unescaped(body)
+    # A gateway's web page says nothing about the request, whatever words are in its markup.
+    said = "" if body.lstrip().startswith("<") else body
+    worded = (fault for fault, words in _WORDING.items() if re.search(words, said, re.I))
     if 300 <= status < 400:
         by_status = Fault.NOT_FOUND
     else:
@@ -107,10 +112,18 @@ def classify(status: int, body: str, retry_after: float | None = None) -> ModelE
     return ModelError(next(worded, by_status), body, status=status, retry_after=retry_after)
 
 
+def _unescaped(body: str) -> str:
+    """JSON may spell Chinese, or a key's slashes, with escapes that no search would match."""
+    try:
+        return json.dumps(json.loads(body), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return body
+
+
 def classify_embedded(error: Any) -> ModelError:
     """An error object inside a response whose status was 200."""
     code = error.get("code") if isinstance(error, dict) else None
-    status = code if isinstance(code, int) and 400 <= code < 600 else 500
+    status = int(str(code)) if re.fullmatch("[45][0-9][0-9]", str(code)) else 500
     failure = classify(status, json.dumps(error, ensure_ascii=False))
     return ModelError(failure.fault, failure.detail)
 
@@ -122,6 +135,6 @@ def read_retry_after(headers: Mapping[str, str], now: datetime) -> float | None:
             return float(value) * scale
     try:
         until = parsedate_to_datetime(headers.get("retry-after", ""))
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
     return max(0.0, (until.replace(tzinfo=until.tzinfo or UTC) - now).total_seconds())

@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
@@ -27,27 +28,33 @@ async def read_events(body: AsyncIterator[bytes]) -> AsyncGenerator[dict[str, An
             elif (parsed := _parse(event)) is not None:
                 event = b""
                 yield parsed
+        elif event and not line:
+            if event.startswith(b"{"):  # going on would leave a hole in the reply
+                break
+            event = b""  # a keep-alive such as `data: ping`
         elif not line.startswith(_OTHER_FIELDS):
             document += line
         if len(event) + len(document) > _MAX_EVENT_BYTES:
             break
     if rest := event or document.strip():
         if (parsed := _parse(rest)) is None:
-            raise ModelError(Fault.GARBLED, rest[:2000].decode(errors="replace"))
+            raise ModelError(Fault.GARBLED, rest.decode(errors="replace"))
         yield parsed
 
 
 async def _lines(body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    unfinished = b""
+    unfinished, after_cr = b"", False
     async for chunk in body:
-        *lines, rest = _LINE_END.split(chunk)
+        # A CRLF that is cut in two is still one line end.
+        *lines, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_cr else chunk)
+        after_cr = chunk.endswith(b"\r")
         for line in lines:
-            yield (unfinished + line).removeprefix(b"\xef\xbb\xbf")
+            yield (unfinished + line).removeprefix(BOM_UTF8)
             unfinished = b""
         unfinished += rest
         if len(unfinished) > _MAX_EVENT_BYTES:
             break
-    yield unfinished
+    yield unfinished.removeprefix(BOM_UTF8)
 
 
 def _parse(data: bytes) -> dict[str, Any] | None:

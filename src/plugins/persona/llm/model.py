@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 import httpx
@@ -22,6 +23,8 @@ _CONNECT_SECONDS = 10
 _DRAIN_SECONDS = 0.2
 _MAX_ERROR_BYTES = 16 * 1024
 _ROOM_FOR_THINKING = 4096  # tokens
+_JSON = {"Content-Type": "application/json"}
+_NO_CONNECTION = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL)
 
 
 class Model:
@@ -43,6 +46,7 @@ class Model:
             self._optional |= endpoint.provider.thinking_off
         if settings.temperature is not None:
             self._optional["temperature"] = settings.temperature
+        self._adaptations = 0
         self._client = _client_for(endpoint, self._dialect)
 
     async def close(self) -> None:
@@ -58,9 +62,11 @@ class Model:
             **self._optional,
             **self._endpoint.extra_body,
         }
-        url = self._endpoint.base_url + self._dialect.path
-        with _as_model_error():
-            async with self._client.stream("POST", url, json=body) as response:
+        # Half an emoji, as in a nickname that was cut short, has no UTF-8 form.
+        content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        url, adaptations = self._endpoint.base_url + self._dialect.path, self._adaptations
+        try:
+            async with self._client.stream("POST", url, content=content, headers=_JSON) as response:
                 await self._check_status(response)
                 chunks = response.aiter_bytes()
                 async for event in read_events(chunks):
@@ -69,6 +75,14 @@ class Model:
                     if event is DONE or event.get("type") == "message_stop":
                         await _drain(chunks)
                         break
+        except ModelError as error:
+            error.outdated = adaptations != self._adaptations
+            raise
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            if not progress.finished:  # a line that drops after the last word has lost nothing
+                fault = Fault.UNREACHABLE if isinstance(error, _NO_CONNECTION) else Fault.GARBLED
+                # `from None`: the original error holds the request, and with it the key.
+                raise ModelError(fault, repr(error)) from None
         if not progress.finished:
             raise ModelError(Fault.GARBLED, "the stream ended before the reply did")
 
@@ -77,31 +91,43 @@ class Model:
         try:
             response = await self._client.get(self._endpoint.base_url + "/models", timeout=10)
             return sorted(str(entry["id"]) for entry in response.json()["data"])
-        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError):
             return []
 
     def adapt_to(self, error: ModelError) -> bool:
         """Stop sending what a rejection names. False if there is nothing to learn from it."""
+        if error.outdated:  # another chat's turn has already learnt from the same rejection
+            return True
         if "max_completion_tokens" in error.detail and self._max_tokens_field == "max_tokens":
             self._max_tokens_field = "max_completion_tokens"
-            return True
-        for name in self._optional:
-            about_thinking = name in self._endpoint.provider.thinking_off
-            if re.search(
-                f"{name}|think|reason|思考" if about_thinking else name, error.detail, re.I
-            ):
-                logger.warning("模型 {} 不接受 {} 参数，之后不再发送", self.name, name)
-                del self._optional[name]
-                return True
-        return False
+        elif name := self._refused_field(error.detail):
+            logger.warning("模型 {} 不接受 {} 参数，之后不再发送", self.name, name)
+            del self._optional[name]
+        else:
+            return False
+        self._adaptations += 1
+        return True
 
     def make_room_for_thinking(self) -> None:
         """Thinking counts against the token cap, and can use it up before a word is said."""
         self._max_tokens = max(self._max_tokens, _ROOM_FOR_THINKING)
 
+    def _refused_field(self, detail: str) -> str | None:
+        switches = [name for name in self._optional if name in self._endpoint.provider.thinking_off]
+        # The others first: "no temperature for reasoning models" is not about the switch.
+        for name in self._optional:
+            if name not in switches and name in detail.lower():
+                return name
+        for name in switches:
+            if re.search(f"{name}|think|reasoning|思考", detail, re.I):
+                return name
+        return None
+
     def _read(self, event: dict[str, Any], progress: Progress) -> str:
         if error := event.get("error"):
             raise classify_embedded(error)
+        if "code" in event and "choices" not in event:  # an error with no wrapper
+            raise classify_embedded(event)
         progress.started = True
         try:
             return self._dialect.read(event, progress)
@@ -135,17 +161,6 @@ def _client_for(endpoint: Endpoint, dialect: Dialect) -> httpx.AsyncClient:
             "系统的代理设置（ALL_PROXY、HTTPS_PROXY）用不了",
             '改用 http:// 代理；SOCKS 代理要先运行 pip install "httpx[socks]"',
         ) from None
-
-
-@contextlib.contextmanager
-def _as_model_error() -> Iterator[None]:
-    # `from None`: the original error holds the request, and with it the key.
-    try:
-        yield
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
-        raise ModelError(Fault.UNREACHABLE, repr(error)) from None
-    except httpx.HTTPError as error:
-        raise ModelError(Fault.GARBLED, repr(error)) from None
 
 
 async def _drain(chunks: AsyncIterator[bytes]) -> None:
