@@ -12,7 +12,7 @@ from persona.core.errors import FileError
 from persona.core.files import decode
 from persona.core.home import Home
 
-Content = TypeVar("Content", Persona, Style)
+Content = TypeVar("Content", bound=Persona | Style)
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Version(Generic[Content]):
 class _Broken(FileError):
     def __init__(self, code: str, cause: str, fix: str, findings: tuple[Finding, ...] = ()) -> None:
         super().__init__(cause, fix)
-        self.code: str = code
-        self.findings: tuple[Finding, ...] = findings
+        self.code = code
+        self.findings = findings
 
 
 class WatchedFile(Generic[Content]):
@@ -41,28 +41,23 @@ class WatchedFile(Generic[Content]):
     ) -> None:
         """`last_resort` names, for the operator, what is used when there is no version at all."""
         self._name = name
-        self._parse: Callable[[str], tuple[Content, list[Finding]]] = parse
+        self._parse = parse
         self._sections = sections
         self._last_resort = last_resort
         self._last_good = LastGood(home, name)
 
     def version(self, sight: Sight) -> Version[Content]:
         try:
-            content, findings = self._accept(sight)
+            return self._accept(sight)
         except _Broken as broken:
-            previous = self._previous()
-            stand_in = self._last_resort if previous is None else "上一个完好的版本"
-            why = f"{broken.cause}，先用{stand_in}"
-            reason = Finding(self._name, 0, broken.code, why, broken.fix)
-            return Version(previous, "previous", (reason, *sight.findings, *broken.findings))
-        return Version(content, "file", (*sight.findings, *findings))
+            return self._stand_in(broken, sight)
 
-    def _accept(self, sight: Sight) -> tuple[Content | None, list[Finding]]:
+    def _accept(self, sight: Sight) -> Version[Content]:
         """Parse the file and keep it as the last good version, unless it is absent or broken."""
         if sight.failure:
             raise _Broken("UNREADABLE", *sight.failure)
         if sight.content is None:
-            return None, []
+            return Version(None, "file", sight.findings)
         try:
             text = decode(sight.content, self._name)
         except FileError as error:
@@ -76,8 +71,11 @@ class WatchedFile(Generic[Content]):
             fix = "重新保存一次；如果是有意删的，在末尾加一个换行，并补全没结束的注释或代码块"
             raise _Broken("HALF_SAVED", "文件断在半截，后面的小节不见了，像是没保存完", fix)
         self._last_good.keep(text)
-        return content, findings
+        return Version(content, "file", (*sight.findings, *findings))
 
-    def _previous(self) -> Content | None:
+    def _stand_in(self, broken: _Broken, sight: Sight) -> Version[Content]:
         content, _ = self._parse(self._last_good.text() or "")
-        return None if content.is_empty else content
+        previous = None if content.is_empty else content
+        used = self._last_resort if previous is None else "上一个完好的版本"
+        reason = Finding(self._name, 0, broken.code, f"{broken.cause}，先用{used}", broken.fix)
+        return Version(previous, "previous", (reason, *sight.findings, *broken.findings))

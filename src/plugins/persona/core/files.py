@@ -203,7 +203,7 @@ def _is_cut_utf8(line: bytes) -> bool:
 
 
 def _was_saved_garbled(text: str) -> bool:
-    """Whether an editor opened UTF-8 as something else and saved what it showed: 鍚嶅瓧 for 名字."""
+    """Whether an editor misread UTF-8 and saved what it showed: 鍚嶅瓧 for 名字."""
     if _plausibility(text) >= 0.9:
         return False
     for encoding in ("gb18030", "cp1252", "latin-1"):
