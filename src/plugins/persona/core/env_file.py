@@ -13,15 +13,29 @@ from persona.core.errors import SettingsError
 from persona.core.files import read_text, write_text
 from persona.core.home import Home
 
-# Indents that an input method or a web page leaves, a shell's `set`, and look-alikes of `=`.
-_ASSIGNMENT = re.compile(r"^[^\S\n]*(?:set +|\$env:)?([A-Za-z_]\w*)[^\S\n]*[=＝:：][^\S\n]*", re.M)
-_CURLY_QUOTED = re.compile(r"=[“‘](.*)[”’][^\S\n]*$", re.M)
-_INVISIBLE = re.compile("[\u200b-\u200d\u2060\x1a]")
+# It takes in the whole value, so that a line inside quotes is never read as another assignment.
+_ASSIGNMENT = re.compile(
+    r"""^[^\S\n]*+ (?:(?:export|set)\ +|\$env:)? (?P<name>[A-Z_][A-Z0-9_]*+) [^\S\n]*+ [=＝:：]
+        (?P<gap>[^\S\n]*+)
+        (?: (?P<quoted> '(?:\\.|[^'\\])*+' | "(?:\\.|[^"\\])*+" ) [^\S\n]*+ (?:\#.*)? $
+          | (?P<list> \[ [^\]\n]*+ \n [^\]=]*+ \] ) .*
+          | (?P<bare> .* )
+        ) \n?""",
+    re.VERBOSE | re.MULTILINE | re.IGNORECASE,
+)
+_COMMENT = re.compile(r"[^\S\n]#.*")
+_CURLY_QUOTED = re.compile(r"[“”‘’](.*)[“”‘’]")
+_QUOTED_ITEMS = re.compile(r"""(?:(["'])[^"']*+\1[\s,，、]*+){2,}""")
+_INVISIBLE = re.compile("[\u200b\u200c\u2060]")
+_OURS = re.compile(
+    r"^[^\S\n]*(?:export +)?(?:PERSONA_|ONEBOT_|SUPERUSERS|HOST\b|PORT\b)",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def read_environment(home: Home) -> dict[str, str]:
     """Names in upper case, with NoneBot's precedence: process, `.env.{ENVIRONMENT}`, `.env`."""
-    process = {name.upper(): value.strip() for name, value in os.environ.items() if value.strip()}
+    process = _filled(os.environ)
     common = _read(home.env_file)
     stage = process.get("ENVIRONMENT") or common.get("ENVIRONMENT") or "prod"
     return common | _read(home.root / f".env.{stage}") | process
@@ -30,13 +44,12 @@ def read_environment(home: Home) -> dict[str, str]:
 def update_env_file(home: Home, values: Mapping[str, str | None]) -> None:
     """Set each name where it stands, or at the end. None removes a name."""
     left = dict(values)
-    text = ""
-    for binding in parse_stream(io.StringIO(_tidy(read_text(home.env_file) or ""))):
-        name, original = (binding.key or "").upper(), binding.original.string
-        if name in values:
-            blank_lines = original[: len(original) - len(original.lstrip())]
-            original = blank_lines + _line(name, left.pop(name, None))
-        text += original
+
+    def updated(assignment: re.Match[str]) -> str:
+        name = assignment["name"].upper()
+        return _line(name, left.pop(name, None)) if name in values else assignment[0]
+
+    text = _ASSIGNMENT.sub(updated, _text_of(home.env_file))
     if text and not text.endswith("\n"):
         text += "\n"
     text += "".join(_line(name, value) for name, value in left.items())
@@ -46,26 +59,48 @@ def update_env_file(home: Home, values: Mapping[str, str | None]) -> None:
 def _line(name: str, value: str | None) -> str:
     if value is None:
         return ""
-    if re.search(r"[\s#']", value):
-        value = "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
-    return f"{name}={value}\n"
+    needs_quotes = re.search(r"""[\s#'"\[“”‘’]""", value)
+    return f"{name}={_quote(value) if needs_quotes else value}\n"
 
 
-def _tidy(text: str) -> str:
-    return _CURLY_QUOTED.sub(r"='\1'", _ASSIGNMENT.sub(r"\1=", _INVISIBLE.sub("", text)))
+def _quote(value: str) -> str:
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _text_of(path: Path) -> str:
+    return _INVISIBLE.sub("", read_text(path) or "")
 
 
 def _read(path: Path) -> dict[str, str]:
-    text = _tidy(read_text(path) or "")
+    text = _ASSIGNMENT.sub(_as_dotenv, _text_of(path))
     for binding in parse_stream(io.StringIO(text)):
         source = binding.original.string
         # Skipping a line of ours would quietly put a default, or no token at all, in its place.
-        if binding.error and re.match(r"\s*(PERSONA_|ONEBOT_|SUPERUSERS|HOST|PORT)", source, re.I):
+        if binding.error and _OURS.search(source):
             line = binding.original.line + source[: source.index(source.strip())].count("\n")
             raise SettingsError(
                 f"{path.name} 第 {line} 行读不懂", "写成 名字=值 的样子，引号要成对"
             )
-    values = dotenv_values(stream=io.StringIO(text))
+    return _filled(dotenv_values(stream=io.StringIO(text)))
+
+
+def _as_dotenv(assignment: re.Match[str]) -> str:
+    """The assignment in dotenv's own syntax, on as many lines as before."""
+    if assignment["quoted"]:
+        value = assignment["quoted"]
+    elif assignment["list"]:
+        value = _quote(_COMMENT.sub("", assignment["list"]))
+    else:
+        value = _COMMENT.sub("", assignment["gap"] + assignment["bare"]).strip()
+        if curly := _CURLY_QUOTED.fullmatch(value):
+            value = _quote(curly[1])
+        elif _QUOTED_ITEMS.fullmatch(value) or value.startswith("#"):
+            value = _quote(value)
+    return f"{assignment['name']}={value}\n"
+
+
+def _filled(values: Mapping[str, str | None]) -> dict[str, str]:
+    """An empty value counts as unset, as in a copied example or an unfilled Compose variable."""
     return {
         name.upper(): value.strip() for name, value in values.items() if value and value.strip()
     }

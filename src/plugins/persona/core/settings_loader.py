@@ -1,7 +1,7 @@
 """From the environment's flat names to validated settings, with errors in the operator's words."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -13,6 +13,7 @@ from persona.core.log import logger
 from persona.core.settings import Section, ServerSettings, Settings
 
 PREFIX = "PERSONA__"
+_ALL_BUT_THE_SAME = 0.92
 
 _SectionT = TypeVar("_SectionT", bound=Section)
 
@@ -36,9 +37,7 @@ def load_settings(environment: Mapping[str, str], given: Mapping[str, Any] = {})
     """`given` is a host's own nested `persona` configuration, which the environment overrides."""
     known = dict(setting_fields())
     values = dict(_flatten(given, PREFIX, known)) | dict(environment)
-    for name in values:
-        if name.startswith("PERSONA_") and name not in known:
-            logger.warning("没有 {} 这个设置，已忽略。是不是想写 {}？", name, _nearest(name, known))
+    _warn_of_misspellings(values, [*known, *dict(setting_fields(ServerSettings, ""))])
     return _validate(Settings, values, PREFIX)
 
 
@@ -57,8 +56,14 @@ def setting_fields(
             yield prefix + name.upper(), field
 
 
-def _nearest(name: str, known: Mapping[str, FieldInfo]) -> str:
-    return difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+def _warn_of_misspellings(names: Iterable[str], known: list[str]) -> None:
+    for name in names:
+        if name in known:
+            continue
+        # Without our prefix a name is probably another program's, unless it is all but ours.
+        cutoff = 0 if name.startswith("PERSONA_") else _ALL_BUT_THE_SAME
+        if nearest := difflib.get_close_matches(name, known, n=1, cutoff=cutoff):
+            logger.warning("没有 {} 这个设置，已忽略。是不是想写 {}？", name, nearest[0])
 
 
 def _flatten(
