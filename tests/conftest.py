@@ -5,6 +5,9 @@ from hypothesis import settings
 from loguru import logger
 
 from tests.support.model_server import ModelServer
+from tests.support.process import BotProcess, write_character
+from tests.support.terminal import Terminal
+from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,3 +35,25 @@ def log():
     sink = logger.add(lines.append, format="{level} {message}")
     yield lines
     logger.remove(sink)
+
+
+@pytest.fixture
+def bot(tmp_path, model):
+    """A home with a character in it, and a process that is not started yet."""
+    write_character(tmp_path)
+    process = BotProcess(tmp_path, model)
+    yield process
+    process.kill()
+
+
+@pytest.fixture
+async def world(tmp_path, model):
+    world = await World(tmp_path, model).start()
+    yield world
+    await world.stop()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Call it with a command's arguments. Its home starts empty."""
+    return Terminal(tmp_path, monkeypatch, capsys)

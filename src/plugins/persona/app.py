@@ -13,6 +13,7 @@ from persona.conversation.parts import Observer, Parts
 from persona.conversation.review import build_linter
 from persona.core.clock import Clock, SystemClock
 from persona.core.home import Home
+from persona.core.log import logger
 from persona.core.settings import Settings
 from persona.llm.model import Model
 from persona.llm.providers import resolve_endpoints
@@ -73,7 +74,17 @@ async def open_app(
         stack.push_async_callback(engine.close)
         if talking:
             parts.files.read()  # so that the log shows what is wrong with them before anyone speaks
+            await _mention_retention(parts)
             tidy(parts, engine)
             await database.flush()
             stack.callback(asyncio.create_task(keep_tidy(parts, engine)).cancel)
         yield App(parts, database, engine)
+
+
+async def _mention_retention(parts: Parts) -> None:
+    if not await parts.journal.latest(1):
+        logger.info(
+            "角色听到的聊天原文会在本机保留 {} 天，回答时最近的几十条会发给模型的服务商。"
+            "天数由 PERSONA__KEEP_MESSAGES_DAYS 设置",
+            parts.settings.keep_messages_days,
+        )

@@ -1,1 +1,41 @@
-"""The door in a terminal."""
+"""The terminal's door: the `qq-persona` command."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from persona.cli import chat, check, doctor, lint, run, why, workshop
+from persona.cli.local import with_optional_model
+from persona.cli.terminal import prepare_streams, warn
+from persona.core.errors import PersonaError
+from persona.core.log import log_to_stderr
+
+_app = typer.Typer(
+    help="两个 Markdown 文件，变成一个在 QQ 上聊天的角色。当前目录就是它的家。",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they would print local variables, keys included
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    run.run,
+    chat.chat,
+    workshop.init,
+    workshop.workshop,
+    check.check,
+    lint.lint,
+    doctor.doctor,
+    why.why,
+):
+    _app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    prepare_streams()
+    log_to_stderr("WARNING")
+    try:
+        _app(with_optional_model(sys.argv[1:] if arguments is None else arguments), "qq-persona")
+    except PersonaError as error:
+        warn(str(error))
+        sys.exit(1)

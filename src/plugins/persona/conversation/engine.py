@@ -62,18 +62,18 @@ class Engine:
 
     async def settle(self) -> None:
         """Wait until no turn is running or due."""
-        while workers := self._workers():
+        while workers := self.workers():
             await asyncio.wait(workers)
 
     async def close(self) -> None:
         self._closing = True
-        if workers := self._workers():
+        if workers := self.workers():
             await asyncio.wait(workers, timeout=_GRACE_SECONDS)
-        for worker in self._workers():
+        for worker in self.workers():
             worker.cancel()
         await self.settle()
 
-    def _workers(self) -> list[asyncio.Task[None]]:
+    def workers(self) -> list[asyncio.Task[None]]:
         return [room.worker for room in self.rooms if room.worker and room.busy]
 
     async def _work(self, room: Room) -> None:

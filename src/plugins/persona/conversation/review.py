@@ -22,7 +22,8 @@ def build_linter(speech: SpeechSettings) -> Linter:
 
 
 class Review:
-    def __init__(self, linter: Linter, locale: str, turn: Turn) -> None:
+    def __init__(self, linter: Linter, exempt: Sequence[str], locale: str, turn: Turn) -> None:
+        self._exempt = exempt
         self._linter = linter
         self._locale = locale
         self._max_sentences = turn.max_sentences or 3
@@ -32,6 +33,8 @@ class Review:
     def findings(self, bubbles: Sequence[Bubble]) -> list[Finding]:
         text = "\n".join(bubble.text for bubble in bubbles)
         found = self._linter.check(text, locale=self._locale, max_sentences=self._max_sentences)
+        for catchphrase in self._exempt:
+            text = text.replace(catchphrase, "")
         repeat = find_repeat(text, self._asked, self._earlier)
         return [*found, repeat] if repeat else found
 

@@ -36,13 +36,14 @@ class Turns:
             log_failure(f"{turn.chat} 的这一轮出错了", error)
         finally:
             parts.journal.record(trace, turn.speaker.number)
+            logger.info("{} {}：{}", turn.chat, trace.reason.meaning, trace.outcome.meaning)
             if parts.observer:
                 parts.observer.finished(trace)
 
     async def _run(self, room: Room, request: Request, turn: Turn, trace: Trace) -> Outcome:
         parts, outlet = self._parts, request.outlet
         character = parts.files.read()
-        trace.persona_source = character.source
+        trace.account, trace.persona_source = outlet.account.number, character.source
         turn = await parts.faculties.brief(turn)
         sender = Sender(parts, turn, trace, room.history, outlet, request.since)
         answer = Answer(
@@ -51,7 +52,9 @@ class Turns:
             trace,
             prompter=Prompter(character, turn, outlet.account, parts.faculties.marker_guide),
             narrowing=Narrowing(turn, room.history),
-            review=Review(parts.linter, character.locale, turn),
+            review=Review(
+                parts.linter, parts.settings.speech.exempt_phrases, character.locale, turn
+            ),
             sender=sender,
         )
         try:

@@ -1,10 +1,16 @@
 """Logging that never shows a secret, whichever sinks the host has added."""
 
+import sys
 import traceback
+from typing import TYPE_CHECKING
 
 from loguru import logger as _loguru
 
+if TYPE_CHECKING:
+    from loguru import Record
+
 _SHORTEST_SECRET = 6  # masking anything shorter would garble ordinary words and numbers
+_WARNING = 30
 _secrets: set[str] = set()
 
 
@@ -20,9 +26,32 @@ def redact(text: str) -> str:
     return text
 
 
-logger = _loguru.patch(lambda record: record.update({"message": redact(record["message"])}))
+logger = _loguru.bind(persona=True).patch(
+    lambda record: record.update({"message": redact(record["message"])})
+)
 
 
 def log_failure(what: str, error: BaseException) -> None:
     """Log a traceback as plain text: a loguru sink would print the variables, keys included."""
     logger.opt(depth=1).error("{}\n{}", what, "".join(traceback.format_exception(error)).rstrip())
+
+
+def log_to_stderr(level: str) -> None:
+    """Replace every sink. For a process that is the project's own, never for a host's."""
+    debugging = level in ("TRACE", "DEBUG")
+
+    def is_wanted(record: "Record") -> bool:
+        # NoneBot and uvicorn narrate every event in English, with what people said in it.
+        ours = record["extra"].get("persona", False)
+        return debugging or ours or record["level"].no >= _WARNING
+
+    _loguru.remove()
+    _loguru.add(
+        lambda line: print(redact(line), end="", file=sys.stderr, flush=True),
+        level=level,
+        filter=is_wanted,
+        format="<dim>{time:MM-DD HH:mm:ss}</dim> <level>{level: <7}</level> {message}",
+        colorize=sys.stderr.isatty() and sys.platform != "win32",
+        backtrace=False,
+        diagnose=False,
+    )

@@ -39,7 +39,10 @@ def _as_list(value: object) -> object:
             return _from_json(value)
     except ValueError:
         pass
-    items = (item.strip(" \t\n\"'“”‘’") for item in re.split("[,，、;；]", value.strip("[]")))
+    if value.startswith("[") and "]" not in value:  # else an allow list could come out empty
+        raise ValueError("列表少了结尾的 ]")
+    parts = re.split("[,，、;；\n]", value.strip("[]［］【】"))
+    items = (item.strip().strip("\"'“”‘’") for item in parts)
     return [item for item in items if item]
 
 
@@ -199,3 +202,9 @@ class ServerSettings(Section):
         Literal["TRACE", "DEBUG", "INFO", "SUCCESS", "WARNING", "ERROR", "CRITICAL"],
         BeforeValidator(str.upper),
     ] = Field(default="INFO", description="日志的详细程度")
+
+    @property
+    def address(self) -> str:
+        """Where a program on this machine finds the server."""
+        host = "127.0.0.1" if self.host.is_unspecified else str(self.host)
+        return f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"

@@ -3,32 +3,43 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from persona.core.chat import Chat, new_id
 from persona.core.turn import Scene
 
 
-class Reason(StrEnum):
+class Explained(StrEnum):
+    """A stored code, together with what it means to an operator."""
+
+    meaning: str
+
+    def __new__(cls, code: str, meaning: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_, member.meaning = code, meaning
+        return member
+
+
+class Reason(Explained):
     """Why the character took a turn, or did not."""
 
-    PRIVATE = "private"
-    MENTIONED = "mentioned"
-    QUOTED = "quoted"
-    NOT_ADDRESSED = "not_addressed"
-    NOT_ALLOWED = "not_allowed"
-    OTHER_PLUGIN = "other_plugin"
+    PRIVATE = "private", "私聊"
+    MENTIONED = "mentioned", "被 @ 了"
+    QUOTED = "quoted", "有人回复了它的话"
+    NOT_ADDRESSED = "not_addressed", "不是对它说的"
+    NOT_ALLOWED = "not_allowed", "这个群或这个人被名单挡住了"
+    OTHER_PLUGIN = "other_plugin", "这是别的插件的命令"
 
 
-class Outcome(StrEnum):
-    SPOKE = "spoke"
-    QUIET = "quiet"
-    """Decided without the model."""
-    CHOSE_SILENCE = "chose_silence"
-    NOTHING_TO_SEND = "nothing_to_send"
-    MODEL_FAILED = "model_failed"
-    SEND_FAILED = "send_failed"
-    CANCELLED = "cancelled"
-    CRASHED = "crashed"
+class Outcome(Explained):
+    SPOKE = "spoke", "说了话"
+    QUIET = "quiet", "没说话，也没调用模型"
+    CHOSE_SILENCE = "chose_silence", "它选择不说话"
+    NOTHING_TO_SEND = "nothing_to_send", "模型没给出能发的话"
+    MODEL_FAILED = "model_failed", "模型没能回答"
+    SEND_FAILED = "send_failed", "消息没发出去"
+    CANCELLED = "cancelled", "这一轮被取消了"
+    CRASHED = "crashed", "程序出错了，详情在日志里"
 
 
 @dataclass
@@ -60,6 +71,7 @@ class Trace:
     history: list[str] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
     outcome: Outcome = Outcome.CANCELLED
+    account: str = ""
     persona_source: str = ""
     calls: list[Call] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)

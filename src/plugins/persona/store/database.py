@@ -80,6 +80,19 @@ class Database:
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_until_none_wait())
 
+    async def try_writing(self) -> StoreError | None:
+        """What stands in the way of a write, found without changing anything."""
+        if self._engine is None:
+            return self.problem
+        try:
+            async with self._engine.begin() as connection:
+                await connection.exec_driver_sql(
+                    "UPDATE alembic_version SET version_num=version_num"
+                )
+        except (SQLAlchemyError, OSError) as error:
+            return StoreError(f"写不进数据库（{describe(error)}）", "检查 data/ 的权限和磁盘空间")
+        return None
+
     async def flush(self) -> bool:
         """Whether everything queued so far is committed."""
         # Shielded: a commit that is cancelled halfway would leave it unknown what was written.

@@ -1,0 +1,68 @@
+"""`qq-persona check`."""
+
+import asyncio
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from persona.app import build_faculties
+from persona.character import Character, CharacterFiles
+from persona.cli.home import Here
+from persona.cli.showing import show_prompt
+from persona.cli.terminal import print_json, say
+from persona.core.clock import SystemClock
+from persona.core.log import log_to_stderr
+from persona.core.turn import Scene
+from persona.operations.explain import preview_prompt
+
+_SOURCES = {"file": "文件", "previous": "上一个完好的版本", "settings": "设置", "builtin": "内置"}
+
+
+def check(
+    scene: Annotated[Scene, typer.Option(help="预览哪个场景的提示词。")] = Scene.GROUP,
+    as_json: Annotated[bool, typer.Option("--json", help="输出一个 JSON 对象。")] = False,
+) -> None:
+    """检查人设和风格，预览提示词。不连 QQ，也不调用模型。"""
+    here = Here.read()
+    character = read_character(here)
+    if as_json:
+        print_json(_report(character))
+        return
+    faculties = build_faculties(here.settings)
+    show_prompt(asyncio.run(preview_prompt(character, faculties, scene, SystemClock())))
+    show_character(character)
+
+
+def read_character(here: Here) -> Character:
+    log_to_stderr("ERROR")  # the caller shows the findings, and once is enough
+    return CharacterFiles(here.home, here.settings.fallback_persona).read()
+
+
+def show_character(character: Character) -> None:
+    persona, style = character.persona, character.style
+    name = persona.name or "没有名字"
+    say(f"人设（{_SOURCES[character.source]}）：{name}，{len(persona.traits)} 条性格")
+    counts = f"{len(style.sections)} 个小节，{style.rule_count} 条规则"
+    say(f"风格（{_SOURCES[character.style_source]}）：{counts}")
+    for finding in character.findings:
+        say(str(finding), "yellow")
+    if not character.findings:
+        say("没有发现问题。", "green")
+
+
+def _report(character: Character) -> dict[str, object]:
+    persona, style = character.persona, character.style
+    return {
+        "persona": {
+            "source": character.source,
+            "name": persona.name,
+            "traits": len(persona.traits),
+        },
+        "style": {
+            "source": character.style_source,
+            "sections": len(style.sections),
+            "rules": style.rule_count,
+        },
+        "findings": [asdict(finding) for finding in character.findings],
+    }

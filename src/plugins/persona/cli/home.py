@@ -1,0 +1,38 @@
+"""The home that a command works in."""
+
+from dataclasses import dataclass
+
+import typer
+
+from persona.core.chat import Chat
+from persona.core.env_file import read_environment
+from persona.core.home import Home
+from persona.core.settings import ServerSettings, Settings
+from persona.core.settings_loader import load_server_settings, load_settings
+
+
+@dataclass(frozen=True)
+class Here:
+    home: Home
+    environment: dict[str, str]
+    settings: Settings
+
+    @classmethod
+    def read(cls) -> "Here":
+        home = Home.here()
+        environment = read_environment(home)
+        return cls(home, environment, load_settings(environment))
+
+    @property
+    def server(self) -> ServerSettings:
+        token = self.environment.get("ONEBOT_V11_ACCESS_TOKEN")  # the adapter's other name for it
+        return load_server_settings(
+            self.environment | ({"ONEBOT_ACCESS_TOKEN": token} if token else {})
+        )
+
+
+def parse_chat(text: str) -> Chat:
+    try:
+        return Chat.parse(text.replace("：", ":").strip())
+    except ValueError:
+        raise typer.BadParameter("写成 group:群号 或 private:QQ号") from None

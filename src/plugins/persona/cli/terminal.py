@@ -1,0 +1,85 @@
+"""Printing and asking. What is printed is text, never markup."""
+
+import io
+import json
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import typer
+
+from persona.core.errors import PersonaError
+from persona.core.files import MAX_FILE_BYTES, decode
+from persona.core.log import redact
+
+
+def prepare_streams() -> None:
+    """On Windows a pipe defaults to GBK, which cannot carry an emoji."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="replace")
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def say(text: str = "", colour: str | None = None, *, dim: bool = False) -> None:
+    typer.secho(redact(text), fg=colour, dim=dim or None)
+
+
+def warn(text: str) -> None:
+    typer.secho(redact(text), fg="red", err=True)
+
+
+def ask(question: str, default: str = "", *, secret: bool = False) -> str:
+    answer: str = typer.prompt(
+        question, default, hide_input=secret, show_default=bool(default), prompt_suffix="："
+    )
+    return answer.strip()
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False), flush=True)
+
+
+def read_line() -> str | None:
+    """The next line of standard input, in whichever encoding, or None at its end."""
+    if not (line := sys.stdin.buffer.readline(MAX_FILE_BYTES + 1)):
+        return None
+    if len(line) > MAX_FILE_BYTES:
+        while line and not line.endswith(b"\n"):
+            line = sys.stdin.buffer.readline(MAX_FILE_BYTES)
+        raise PersonaError("这一行超过了 1 MB 的上限", "把它拆短一些")
+    try:
+        return line.decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        return decode(line, "输入").rstrip("\n")
+
+
+def answer_lines(answer: Callable[[Mapping[str, Any]], object], *fields: str) -> None:
+    """JSON Lines. A bad line gets an `error` in its place, so that the lines stay in step."""
+    failed = False
+    while True:
+        try:
+            if (line := read_line()) is None:
+                break
+            if line.strip():
+                print_json(answer(_request(line, fields)))
+        except PersonaError as error:
+            failed = True
+            print_json({"error": str(error)})
+    if failed:
+        raise typer.Exit(1)
+
+
+def _request(line: str, fields: tuple[str, ...]) -> Mapping[str, Any]:
+    try:
+        request = json.loads(line)
+    except (ValueError, RecursionError):
+        request = None
+    if not isinstance(request, dict) or not all(isinstance(request.get(f), str) for f in fields):
+        example = json.dumps(dict.fromkeys(fields, "…"), ensure_ascii=False)
+        raise PersonaError("这一行读不懂", f"每行写一个 JSON 对象，像 {example}")
+    return request

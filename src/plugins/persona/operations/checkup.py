@@ -1,0 +1,118 @@
+"""Whether each part works, and what to do where it does not."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Literal
+
+import httpx
+
+from persona.character import Character
+from persona.core.clock import Clock
+from persona.core.errors import PersonaError
+from persona.core.settings import LlmSettings, ServerSettings
+from persona.llm.errors import Fault, ModelError
+from persona.llm.exchange import Progress, PromptMessage
+from persona.llm.model import Model
+from persona.llm.providers import Endpoint, resolve_endpoints
+from persona.store.database import Database
+
+HEALTH_PATH = "/persona/health"
+
+_SOURCES = {"previous": "上一个完好的版本", "settings": "设置里的人设", "builtin": "内置人设"}
+
+
+@dataclass(frozen=True)
+class Check:
+    part: str
+    state: Literal["ok", "warning", "failed"]
+    finding: str
+    fix: str = ""
+
+
+def client_instructions(server: ServerSettings) -> str:
+    token = "Token 填 .env 里的 ONEBOT_ACCESS_TOKEN" if server.onebot_access_token else "Token 留空"
+    return (
+        "在 NapCat 的「网络配置」里新建「Websocket 客户端」，"
+        f"URL 填 ws://{server.address}/onebot/v11/ws ，{token}"
+    )
+
+
+def check_files(character: Character) -> list[Check]:
+    if character.source == "file":
+        counts = f"{len(character.persona.traits)} 条性格，{character.style.rule_count} 条风格规则"
+        summary = Check("人设", "ok", f"{character.persona.name or '没有名字'}，{counts}")
+    else:
+        finding = f"没有能用的 PERSONA.md，现在用的是{_SOURCES[character.source]}"
+        summary = Check("人设", "warning", finding, "运行 qq-persona init，或按提示改好文件")
+    return [summary] + [
+        Check("人设", "warning", f"{f.file}{f' 第 {f.line} 行' if f.line else ''}：{f.why}", f.fix)
+        for f in character.findings
+    ]
+
+
+async def check_database(database: Database) -> Check:
+    if problem := database.problem or await database.try_writing():
+        return Check("数据库", "failed", f"保护模式，聊天不会被记住：{problem.cause}", problem.fix)
+    return Check("数据库", "ok", "能读也能写")
+
+
+async def check_models(llm: LlmSettings, clock: Clock) -> list[Check]:
+    """Makes one very short call to each."""
+    try:
+        return [await _check_model(endpoint, llm, clock) for endpoint in resolve_endpoints(llm)]
+    except PersonaError as error:
+        return [Check("模型", "failed", error.cause, error.fix)]
+
+
+async def check_connection(server: ServerSettings) -> Check:
+    if not server.host.is_loopback and not server.onebot_access_token:
+        finding = "HOST 对外开放却没有口令，程序会拒绝启动"
+        return Check("QQ", "failed", finding, "设置 ONEBOT_ACCESS_TOKEN")
+    try:
+        async with httpx.AsyncClient(trust_env=False, timeout=3) as client:
+            health = (await client.get(f"http://{server.address}{HEALTH_PATH}")).json()
+        connected, logged_in = health["connected"], health["logged_in"]
+    except httpx.TransportError:
+        return Check("QQ", "warning", f"{server.address} 上没有在运行", "运行 qq-persona run")
+    except (ValueError, LookupError, TypeError):
+        return Check("QQ", "failed", f"{server.address} 被别的程序占着", "在 .env 里换一个 PORT")
+    if not connected:
+        return Check(
+            "QQ", "failed", "程序在运行，但 QQ 客户端没连上来", client_instructions(server)
+        )
+    if logged_in < connected:
+        return Check("QQ", "failed", "客户端连着，但 QQ 掉线了", "在 QQ 客户端里重新登录")
+    return Check("QQ", "ok", f"{connected} 个账号连着")
+
+
+async def _check_model(endpoint: Endpoint, llm: LlmSettings, clock: Clock) -> Check:
+    model, started = Model(endpoint, llm, clock), clock.monotonic()
+    try:
+        await _greet(model, llm.deadline)
+    except ModelError as error:
+        said = f"；服务商说：{error.detail}" if error.detail else ""
+        offered = await model.list_names() if error.fault is Fault.NOT_FOUND else []
+        fix = error.fault.fix + (f"；可选的有 {'、'.join(offered[:12])}" if offered else "")
+        return Check("模型", "failed", f"{model.name}：{error}{said}", fix)
+    finally:
+        await model.close()
+    return Check("模型", "ok", f"{model.name} 用 {clock.monotonic() - started:.1f} 秒答上了")
+
+
+async def _greet(model: Model, seconds: float) -> None:
+    prompt = [PromptMessage("user", "只回一个字：在")]
+    while True:
+        try:
+            async with (
+                asyncio.timeout(seconds),
+                aclosing(model.stream(prompt, Progress())) as reply,
+            ):
+                async for _ in reply:
+                    return
+            raise ModelError(Fault.EMPTY)
+        except TimeoutError:
+            raise ModelError(Fault.TIMEOUT) from None
+        except ModelError as error:
+            if not (error.fault is Fault.REJECTED and model.adapt_to(error)):
+                raise

@@ -1,0 +1,45 @@
+"""Making a home, and putting a character's files into it without losing any."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from persona.character import template
+from persona.character.model import PERSONA_FILE, STYLE_FILE
+from persona.core.errors import FileError
+from persona.core.files import write_text
+from persona.core.home import Home
+
+CHARACTER_FILES = (PERSONA_FILE, STYLE_FILE)
+
+
+def add_missing_files(home: Home, kind: Literal["minimal", "full"]) -> list[Path]:
+    _require_inside(home)
+    paths = (home.character / name for name in CHARACTER_FILES)
+    missing = [path for path in paths if not path.exists() and not path.is_symlink()]
+    for path in missing:
+        write_text(path, template(kind, path.name))
+    return missing
+
+
+def replace_files(home: Home, texts: Mapping[str, str], now: datetime) -> Path | None:
+    """Returns the folder that the earlier files were copied to, if there were any."""
+    _require_inside(home)
+    backup = home.data / "backups" / f"character-{now:%Y%m%d-%H%M%S}"
+    earlier = [home.character / name for name in texts if (home.character / name).is_file()]
+    try:
+        for path in earlier:
+            backup.mkdir(parents=True, exist_ok=True)
+            (backup / path.name).write_bytes(path.read_bytes())
+    except OSError as error:
+        cause = f"没能备份原来的文件（{error.strerror}），所以没有覆盖它们"
+        raise FileError(cause, "检查磁盘空间和 data/ 的权限") from error
+    for name, text in texts.items():
+        write_text(home.character / name, text)
+    return backup if earlier else None
+
+
+def _require_inside(home: Home) -> None:
+    if not home.holds(home.character):
+        raise FileError(".qq-persona 是个指向主目录外面的链接", "删掉这个链接再试")

@@ -1,0 +1,72 @@
+"""A NoneBot of the project's own, for an operator who has none."""
+
+import contextlib
+import json
+import os
+import socket
+import tempfile
+from collections.abc import Mapping
+
+import nonebot
+from nonebot.adapters.onebot.v11 import Adapter
+
+from persona.core.errors import PersonaError, SettingsError
+from persona.core.log import log_to_stderr, logger
+from persona.core.settings import ServerSettings
+from persona.operations.checkup import client_instructions
+from persona.qq.entrances import refuse_open_listener
+
+
+def serve(server: ServerSettings, environment: Mapping[str, str]) -> None:
+    """Run until the process is told to stop. `environment` includes what `.env` says."""
+    log_to_stderr(server.log_level)  # again: importing NoneBot has put its own sink in place
+    _start_nonebot(server, environment)
+    driver = nonebot.get_driver()
+    driver.register_adapter(Adapter)
+    refuse_open_listener(driver)
+    _require_free_port(server)
+    # Not `persona`, which is imported already and so can no longer be loaded as a plugin.
+    if nonebot.load_plugin("persona.plugin") is None:
+        raise PersonaError("插件没能加载", "原因在上面的日志里")
+
+    @driver.on_startup
+    async def say_how_to_connect() -> None:
+        logger.info("等 QQ 客户端来连。{}", client_instructions(server))
+
+    nonebot.run(access_log=False)
+
+
+def _start_nonebot(server: ServerSettings, environment: Mapping[str, str]) -> None:
+    """NoneBot gets the values as they were understood here, and never opens `.env` itself.
+
+    It would fail on a file in GBK, on `SUPERUSERS=123` and on an all-digit token.
+    """
+    token = server.onebot_access_token
+    own = {
+        "host": str(server.host),
+        "port": server.port,
+        "superusers": sorted(server.superusers),
+        "log_level": server.log_level,
+        "onebot_access_token": token.get_secret_value() if token else None,
+    }
+    os.environ.update({n: v for n, v in environment.items() if not n.startswith("PERSONA")})
+    for name in (*own, "onebot_v11_access_token"):
+        os.environ.pop(name.upper(), None)
+    os.environ["SUPERUSERS"] = json.dumps(own["superusers"])
+    with tempfile.TemporaryDirectory() as elsewhere, contextlib.chdir(elsewhere):
+        try:
+            nonebot.init(_env_file=(os.devnull,), **own)
+        except ValueError as error:
+            cause = str(error).partition("[type=")[0].replace("\n", " ").strip()
+            raise SettingsError(f"NoneBot 的设置有误（{cause}）", "在 .env 里改好再启动") from None
+
+
+def _require_free_port(server: ServerSettings) -> None:
+    family = socket.AF_INET6 if server.host.version == 6 else socket.AF_INET
+    try:
+        socket.create_server((str(server.host), server.port), family=family).close()
+    except OSError as error:
+        raise SettingsError(
+            f"没法监听 {server.host}:{server.port}（{os.strerror(error.errno or 0)}）",
+            "关掉已经在运行的那一个，或者在 .env 里换一个 PORT",
+        ) from None

@@ -1,0 +1,127 @@
+"""Starting, refusing to start, and who may connect."""
+
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from websockets.exceptions import InvalidStatus
+
+from tests.support.model_server import PATIENCE
+from tests.support.process import eventually
+from tests.support.qq_client import OWNER, at
+
+HOST_WITH_OTHER_PLUGINS = """
+import nonebot
+from nonebot.adapters.onebot.v11 import Adapter
+
+nonebot.init()
+nonebot.get_driver().register_adapter(Adapter)
+assert nonebot.load_plugin("persona").metadata.type == "application"
+
+weather = nonebot.on_command("weather")
+last = nonebot.on_message(priority=200)
+
+@weather.handle()
+async def _():
+    await weather.send("晴")
+
+@last.handle()
+async def _():
+    await last.send("别的插件")
+
+nonebot.run()
+"""
+
+
+def refusal(bot, **settings):
+    bot.configure(**settings)
+    bot.launch()
+    assert bot.process.wait(PATIENCE) == 1
+    assert "Traceback" not in bot.log
+    return bot.log
+
+
+def test_only_a_client_with_the_token_gets_in(bot, model):
+    bot.start()
+    for token in (None, "wrong"):
+        with pytest.raises(InvalidStatus):
+            bot.connect(token=token, account=10002)
+    forged = {"post_type": "message", "message_type": "private", "user_id": OWNER}
+    with httpx.Client(base_url=f"http://127.0.0.1:{bot.port}", trust_env=False) as web:
+        for path in ("/onebot/v11/", "/onebot/v11/http", "/onebot/v11/http/"):
+            assert web.post(path, json=forged, headers={"X-Self-ID": "1"}).status_code == 401
+        health = web.get("/persona/health").json()
+    assert health == {"status": "ok", "connected": 1, "logged_in": 1}
+
+
+def test_listening_beyond_loopback_needs_a_token(bot):
+    assert "ONEBOT_ACCESS_TOKEN" in refusal(bot, HOST="0.0.0.0", ONEBOT_ACCESS_TOKEN=None)
+
+
+def test_a_port_in_use_is_named(bot):
+    with socket.create_server(("127.0.0.1", bot.port)):
+        assert "换一个 PORT" in refusal(bot)
+
+
+def test_without_a_model_it_makes_the_home_and_names_the_setting(bot):
+    for file in (bot.home / ".qq-persona").iterdir():
+        file.unlink()
+    (bot.home / ".qq-persona").rmdir()
+    assert "PERSONA__LLM__PROVIDER" in refusal(bot, PERSONA__LLM__BASE_URL=None)
+    assert (bot.home / ".qq-persona" / "PERSONA.md").is_file()
+
+
+def test_settings_as_notepad_saves_them(bot, model):
+    bot.configure(SUPERUSERS=OWNER, ONEBOT_ACCESS_TOKEN="12345678")
+    env = bot.home / ".env"
+    env.write_bytes(("# 我的设置\n" + env.read_text()).replace("\n", "\r\n").encode("gbk"))
+    bot.launch()
+    qq = bot.connect()
+    qq.in_private("在吗")
+    assert qq.next_sent().text == "第1句"
+    assert "30 天" in bot.log
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
+def test_bot_py_serves_and_stops_cleanly(bot):
+    bot.command = [sys.executable, str(Path(__file__).parents[2] / "bot.py")]
+    qq = bot.start()
+    qq.in_group(at(), "在吗")
+    qq.next_sent()
+    bot.process.send_signal(signal.SIGINT)
+    bot.process.wait(PATIENCE)
+    assert "Traceback" not in bot.log
+    assert "第1句" in bot.cli("why").stdout
+
+
+def test_as_one_plugin_among_others(bot, model):
+    bot.command = [sys.executable, "-c", HOST_WITH_OTHER_PLUGINS]
+    qq = bot.start()
+    qq.in_group("闲聊")
+    assert qq.next_action("send_msg").text == "别的插件"
+    qq.in_private("/weather")
+    assert [qq.next_action("send_msg").text for _ in range(2)] == ["晴", "别的插件"]
+    qq.in_group(at(), "在吗")
+    assert qq.next_sent().text == "第1句"
+    assert len(model.requests) == 1
+    assert sum(action.name == "send_msg" for action in qq.actions) == 3
+
+
+def test_doctor_follows_the_connection(bot):
+    bot.configure()
+    assert "没有在运行" in bot.cli("doctor").stdout
+    qq = bot.start()
+    healthy = bot.cli("doctor")
+    assert (healthy.returncode, healthy.stdout.count("✓")) == (0, 4)
+
+    status = {"online": False, "good": True}
+    qq.post("meta_event", meta_event_type="heartbeat", status=status, interval=30000)
+    eventually(lambda: "掉线" in bot.log)
+    assert "重新登录" in bot.cli("doctor").stdout
+    qq.close()
+    alone = bot.cli("doctor")
+    assert alone.returncode == 1
+    assert f"ws://127.0.0.1:{bot.port}/onebot/v11/ws" in alone.stdout
