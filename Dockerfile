@@ -1,0 +1,13 @@
+FROM python:3.12-slim
+
+COPY pyproject.toml README.md constraints.txt /source/
+COPY src /source/src
+RUN pip install --no-cache-dir -c /source/constraints.txt "/source[postgres]" && rm -r /source
+
+# The home: mount .qq-persona/ and data/ here.
+WORKDIR /persona
+ENV HOST=0.0.0.0 PORT=8080
+EXPOSE 8080
+HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/persona/health')"]
+ENTRYPOINT ["qq-persona"]
+CMD ["run"]

@@ -1,0 +1,50 @@
+# The bot and NapCat, wired together. See docs/qq.md.
+services:
+  persona:
+    build: .
+    restart: unless-stopped
+    env_file: .env
+    environment:
+      HOST: 0.0.0.0
+      PORT: "8080"
+    volumes:
+      # Folders, not single files: an editor that saves by renaming would leave a file mount stale.
+      - ./.qq-persona:/persona/.qq-persona
+      - ./data:/persona/data
+
+  napcat:
+    image: mlikiowa/napcat-docker:latest
+    restart: unless-stopped
+    depends_on: [persona]
+    ports:
+      - 127.0.0.1:6099:6099 # its login page, for this machine only
+    configs:
+      # Not MODE=nonebot, which would overwrite this file with one that has no token.
+      - source: onebot
+        target: /app/napcat/config/onebot11.json
+    volumes:
+      - qq-login:/app/.config/QQ
+      - napcat-config:/app/napcat/config
+
+  ollama:
+    image: ollama/ollama:latest
+    profiles: [ollama]
+    restart: unless-stopped
+    volumes:
+      - ollama-models:/root/.ollama
+
+configs:
+  onebot:
+    content: |
+      {"network": {"httpServers": [], "httpClients": [], "websocketServers": [],
+       "websocketClients": [{
+        "enable": true, "name": "qq-persona",
+        "url": "ws://persona:8080/onebot/v11/ws",
+        "token": "${ONEBOT_ACCESS_TOKEN:?先在 .env 里设置 ONEBOT_ACCESS_TOKEN}",
+        "messagePostFormat": "array", "reportSelfMessage": false,
+        "heartInterval": 30000, "reconnectInterval": 5000}]}}
+
+volumes:
+  qq-login:
+  napcat-config:
+  ollama-models:
