@@ -24,7 +24,14 @@ class Turns:
         parts, new = self._parts, tuple(request.messages)
         waiting = (message for other in room.requests.values() for message in other.messages)
         scene = Scene.GROUP if room.chat.is_group else Scene.PRIVATE
-        turn = Turn(room.chat, scene, parts.clock.now(), new, room.history.before(new, waiting))
+        turn = Turn(
+            room.chat,
+            scene,
+            parts.clock.now(),
+            new,
+            room.history.before(new, waiting),
+            new[-1].speaker,
+        )
         trace = Trace(turn.chat, turn.at, scene, request.reason, [message.id for message in new])
         try:
             trace.outcome = await self._run(room, request, turn, trace)
@@ -64,7 +71,9 @@ class Turns:
             return Outcome.NOTHING_TO_SEND if error.fault is Fault.EMPTY else Outcome.MODEL_FAILED
         self._outages.answered(turn.chat)
         trace.markers = [marker.name for marker in draft.markers]
-        await parts.faculties.absorb(turn, Reply(tuple(sender.messages), tuple(draft.markers)))
+        await parts.faculties.absorb(
+            turn, Reply("\n".join(m.text for m in sender.messages), tuple(draft.markers))
+        )
         if sender.messages:
             return Outcome.SPOKE
         return Outcome.CHOSE_SILENCE if draft.silent else Outcome.NOTHING_TO_SEND

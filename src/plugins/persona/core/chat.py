@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 
@@ -41,6 +42,15 @@ class Quote(NamedTuple):
     platform_id: str
     speaker: Person | None = None
     text: str = ""
+    pictures: tuple[str, ...] = ()
+
+
+class Rank(IntEnum):
+    MEMBER = 0
+    ADMIN = 1
+    """The group's owner, or one of its admins."""
+    OPERATOR = 2
+    """A superuser of the bot."""
 
 
 def new_id() -> str:
@@ -64,4 +74,10 @@ class Message:
     quote: Quote | None = None
     mentions: tuple[str, ...] = ()
     """The numbers that `text` holds as `@number`, until hearing puts names in their place."""
+    pictures: tuple[str, ...] = ()
+    """Their addresses, which expire and hold a key, and so are never stored."""
+    rank: Rank = Rank.MEMBER
+    poke: bool = False
+    late: bool = False
+    """It was said long before it arrived."""
     id: str = field(default_factory=new_id)

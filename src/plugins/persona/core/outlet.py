@@ -1,21 +1,32 @@
 """Where bubbles go. QQ and the terminal each implement it, so both run the same turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from persona.core.chat import Chat, Person
 
 
 @dataclass(frozen=True)
+class Sticker:
+    meaning: str
+    name: str
+    """Its path in the stickers folder."""
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Bubble:
-    """One outgoing message: plain text, with people mentioned in it."""
+    """One outgoing message: plain text with people mentioned in it, or a sticker."""
 
     parts: tuple[str | Person, ...]
     quotes: str | None = None
     """The platform's id of the message that it replies to."""
+    sticker: Sticker | None = None
 
     @property
     def text(self) -> str:
+        if self.sticker:
+            return f"[[表情:{self.sticker.meaning}]]"
         pieces = (part if isinstance(part, str) else f"@{part.name} " for part in self.parts)
         return "".join(pieces).strip()
 
@@ -35,6 +46,16 @@ class Outlet(Protocol):
 
     async def send(self, chat: Chat, bubble: Bubble) -> str | None:
         """Deliver a bubble and return the platform's id for it, or raise `SendError`."""
+
+    @property
+    def ready(self) -> bool:
+        """A send could succeed right now."""
+
+    async def poke(self, chat: Chat, person: Person) -> bool:
+        """Whether it could be done."""
+
+    async def answer_request(self, kind: str, ticket: str, accept: bool) -> None:
+        """Accept or refuse a `friend` request or a `group` invitation, or raise `SendError`."""
 
     async def tell_operators(self, text: str) -> None:
         """Reach the people who run the bot, out of the chats' sight. Never raises."""

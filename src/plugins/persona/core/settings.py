@@ -97,6 +97,7 @@ Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Numbers = Annotated[
     frozenset[Annotated[str, AfterValidator(_qq_number)]], BeforeValidator(_as_list)
 ]
+Price = Annotated[float, Field(ge=0)]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(_from_json)]
 
 
@@ -116,6 +117,10 @@ class EndpointSettings(Section):
     )
     api_key: Secret | None = Field(default=None, description="服务商给的密钥")
     model: str | None = Field(default=None, description="模型名")
+    vision: bool = Field(default=False, description="这个模型能看图")
+    prices: Annotated[tuple[Price, Price, Price] | None, BeforeValidator(_as_list)] = Field(
+        default=None, description="每百万 token 的价格：输入、命中缓存的输入、输出；用来算花费"
+    )
     extra_body: JsonObject = Field(default={}, description="原样加进每次请求的 JSON 字段")
 
 
@@ -162,12 +167,17 @@ class AccessSettings(Section):
     block_users: Numbers = Field(default=frozenset(), description="不理这些人，也不记他们的话")
 
 
+class ImageSettings(Section):
+    allowed_hosts: Words = Field(default=(), description="允许从这些内网主机下载图片")
+
+
 class Settings(Section):
     """Everything under `PERSONA__`."""
 
     llm: LlmSettings = LlmSettings()
     speech: SpeechSettings = SpeechSettings()
     access: AccessSettings = AccessSettings()
+    images: ImageSettings = ImageSettings()
     pace: float = Field(
         default=1, ge=0, le=10, description="所有像人一样的等待都乘上它；0 就是不等"
     )

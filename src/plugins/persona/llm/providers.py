@@ -61,6 +61,7 @@ class Endpoint:
     model: str
     api_key: str = field(default="", repr=False)
     extra_body: Mapping[str, Any] = field(default_factory=dict)
+    vision: bool = False
 
 
 def is_nearby(url: str) -> bool:
@@ -101,7 +102,7 @@ def _resolve(entry: EndpointSettings, name: Callable[[str], str]) -> Endpoint:
     if not entry.api_key and base_url == provider.base_url and not is_nearby(base_url):
         raise NoModelError(f"缺少 {name('api_key')}", f"在 .env 里填上 {provider.title} 的密钥")
     api_key = entry.api_key.get_secret_value() if entry.api_key else ""
-    return Endpoint(provider, base_url, model, api_key, entry.extra_body)
+    return Endpoint(provider, base_url, model, api_key, entry.extra_body, entry.vision)
 
 
 def _provider_named(name: str, setting: str) -> Provider:

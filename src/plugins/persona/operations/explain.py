@@ -35,7 +35,7 @@ async def explain(parts: Parts, trace: Trace) -> Explanation:
 async def rebuild_prompt(parts: Parts, past: Explanation) -> Prompt:
     """Prompts are not stored, so this one has the character's files as they are now."""
     trace = past.trace
-    turn = Turn(trace.chat, trace.scene, trace.at, past.new, past.history)
+    turn = Turn(trace.chat, trace.scene, trace.at, past.new, past.history, past.new[-1].speaker)
     return await _prompt(parts.files.read(), parts.faculties, turn, Person(trace.account, ""))
 
 
@@ -45,7 +45,7 @@ async def preview_prompt(
     chat = Chat("private" if scene is Scene.PRIVATE else "group", "preview")
     text = "@你 在干嘛" if chat.is_group else "在干嘛"
     message = Message(chat, Person("preview", "阿青"), text, clock.now(), addressed=True)
-    turn = Turn(chat, scene, clock.now(), (message,), ())
+    turn = Turn(chat, scene, clock.now(), (message,), (), message.speaker)
     return await _prompt(character, faculties, turn, Person("", ""))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -15,10 +15,13 @@ from persona.core.errors import StoreError
 from persona.core.home import Home
 from persona.core.log import logger
 from persona.store.opening import describe, locate, open_engine
+from persona.store.tables import revision
 
 _BATCH_SECONDS = 0.25
 _RETRY_SECONDS = 2
 _MAX_WAITING = 20_000
+_WRITE_FIX = "检查 data/ 的权限和磁盘空间，或运行 qq-persona doctor"
+_REVISION = revision.select()
 
 
 class _Write(NamedTuple):
@@ -37,14 +40,18 @@ class Database:
         self._hurry = asyncio.Event()
         self._writer: asyncio.Task[None] | None = None
         self._failing = False
+        self._revision: int | None = None
+        self._listeners: list[Callable[[], None]] = []
 
     @classmethod
     async def open(cls, url: str | None, home: Home, clock: Clock) -> "Database":
         try:
-            return cls(await open_engine(locate(url, home), home, clock.now()))
+            database = cls(await open_engine(locate(url, home), home, clock.now()))
         except StoreError as problem:
             logger.error("保护模式：角色照常说话，但不读也不写数据库。{}", problem)
             return cls(None, problem)
+        await database.look_for_outside_changes()
+        return database
 
     async def close(self) -> None:
         if not await self.flush() and self._waiting:
@@ -80,18 +87,57 @@ class Database:
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_until_none_wait())
 
+    async def change(self, *statements: sa.Executable) -> int:
+        """Commit them together, after all that is queued, or raise `StoreError`.
+
+        For a change that somebody will be told has happened. Returns how many rows it touched.
+        """
+        if self._engine is None:
+            raise self.problem or StoreError("数据库没有打开", "运行 qq-persona doctor")
+        if not await self.flush():
+            raise StoreError("写不进数据库", _WRITE_FIX)
+        try:
+            async with self._writing, self._engine.begin() as connection:
+                return sum([(await connection.execute(each)).rowcount for each in statements])
+        except (SQLAlchemyError, OSError) as error:
+            raise StoreError(f"写不进数据库（{describe(error)}）", _WRITE_FIX) from None
+
     async def try_writing(self) -> StoreError | None:
         """What stands in the way of a write, found without changing anything."""
-        if self._engine is None:
-            return self.problem
         try:
-            async with self._engine.begin() as connection:
-                await connection.exec_driver_sql(
-                    "UPDATE alembic_version SET version_num=version_num"
-                )
-        except (SQLAlchemyError, OSError) as error:
-            return StoreError(f"写不进数据库（{describe(error)}）", "检查 data/ 的权限和磁盘空间")
+            await self.change(revision.update().values(number=revision.c.number))
+        except StoreError as problem:
+            return problem
         return None
+
+    def on_outside_change(self, drop_cache: Callable[[], None]) -> None:
+        self._listeners.append(drop_cache)
+
+    async def announce_change(self, *statements: sa.Executable) -> None:
+        """A `change` after which every process drops what it has cached, and this one at once."""
+        await self.change(*statements, revision.update().values(number=revision.c.number + 1))
+        await self.look_for_outside_changes()
+
+    async def look_for_outside_changes(self) -> None:
+        try:
+            rows = await self.read(_REVISION)
+        except StoreError:
+            return  # whoever needs the database next will hear of it, and the caches still serve
+        if rows and rows[0].number != self._revision:
+            self._revision = rows[0].number
+            self.drop_caches()
+
+    def drop_caches(self) -> None:
+        if self._engine:  # in protected mode they are all that there is
+            for drop_cache in self._listeners:
+                drop_cache()
+
+    async def catch_up(self) -> None:
+        """Before a read that should see what is queued. A locked database holds it up briefly."""
+        if self._waiting and not self._failing:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_BATCH_SECONDS):
+                    await self.flush()
 
     async def flush(self) -> bool:
         """Whether everything queued so far is committed."""

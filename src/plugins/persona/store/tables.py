@@ -28,13 +28,16 @@ class Policy:
     """The statements that remove all trace of the person with this number."""
 
 
-def _erase_rows(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
-    return [table.delete().where(table.c.person == person)]
+def _erase_private(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
+    """Their rows anywhere, and everything in their private chat."""
+    return [
+        table.delete().where((table.c.person == person) | (table.c.chat == f"private:{person}"))
+    ]
 
 
 def _erase_messages(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
     return [
-        table.delete().where((table.c.person == person) | (table.c.chat == f"private:{person}")),
+        *_erase_private(table, person),
         table.update()
         .where(table.c.quote_person == person)
         .values(quote_person=None, quote_name=None, quote_text=None),
@@ -95,7 +98,7 @@ traces = sa.Table(
     sa.Column("trace", sa.Text, nullable=False),
     sa.Index("traces_by_chat", "chat", "position"),
     sa.Index("traces_by_time", "at"),
-    info={"policy": Policy(exported=False, erase=_erase_rows)},
+    info={"policy": Policy(exported=False, erase=_erase_private)},
 )
 
 usage = sa.Table(
@@ -113,4 +116,38 @@ usage = sa.Table(
     sa.Column("estimated", sa.Boolean, nullable=False),
     sa.Index("usage_by_time", "at"),
     info={"policy": Policy(exported=False, erase=_erase_usage)},
+)
+
+states = sa.Table(
+    "states",
+    metadata,
+    sa.Column("character", sa.Text, primary_key=True),
+    sa.Column("chat", sa.Text, primary_key=True),
+    sa.Column("person", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+    sa.Index("states_by_name", "character", "name"),
+    info={"policy": Policy(exported=True, erase=_erase_private)},
+)
+
+reminders = sa.Table(
+    "reminders",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("character", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("due", Moment, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Index("reminders_by_time", "due"),
+    info={"policy": Policy(exported=True, erase=_erase_private)},
+)
+
+# One row, counted up by a change that other processes must not miss.
+revision = sa.Table(
+    "revision",
+    metadata,
+    sa.Column("number", sa.Integer, nullable=False),
+    info={"policy": Policy(exported=False, erase=lambda table, person: [])},
 )

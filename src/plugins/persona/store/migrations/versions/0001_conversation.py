@@ -1,4 +1,4 @@
-"""Messages, traces and usage."""
+"""The conversation: messages, traces, usage, states and reminders."""
 
 from typing import Any
 
@@ -55,3 +55,17 @@ def upgrade() -> None:
         *_required(sa.Boolean, "estimated"),
         sa.Index("usage_by_time", "at"),
     )
+    op.create_table(
+        "states",
+        *_required(sa.Text, "character chat person name value"),
+        sa.PrimaryKeyConstraint("character", "chat", "person", "name"),
+        sa.Index("states_by_name", "character", "name"),
+    )
+    op.create_table(
+        "reminders",
+        *_required(sa.Text, "id character chat person name text"),
+        *_required(sa.Double, "due"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.Index("reminders_by_time", "due"),
+    )
+    op.bulk_insert(op.create_table("revision", *_required(sa.Integer, "number")), [{"number": 0}])
