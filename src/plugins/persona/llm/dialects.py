@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from persona.llm.errors import Fault, ModelError
 from persona.llm.events import DONE
-from persona.llm.exchange import Progress, Prompt, Usage
+from persona.llm.exchange import Progress, Prompt, PromptMessage, Usage
 
 
 class Dialect(Protocol):
@@ -15,7 +15,8 @@ class Dialect(Protocol):
 
     def headers(self, api_key: str) -> dict[str, str]: ...
 
-    def messages(self, prompt: Prompt) -> dict[str, Any]: ...
+    def messages(self, prompt: Prompt) -> dict[str, Any]:
+        """A message's pictures go before its text, which ends with the hard rules."""
 
     def read(self, event: dict[str, Any], progress: Progress) -> str:
         """The event's visible text. Reasoning that has a field of its own is never read."""
@@ -31,7 +32,14 @@ class OpenAi:
         return {"Authorization": f"Bearer {api_key}"} if api_key else {}
 
     def messages(self, prompt: Prompt) -> dict[str, Any]:
-        return {"messages": [{"role": role, "content": text} for role, text in prompt]}
+        return {"messages": [{"role": m.role, "content": self._content(m)} for m in prompt]}
+
+    def _content(self, message: PromptMessage) -> str | list[dict[str, Any]]:
+        if not message.pictures:  # servers without vision may refuse a list
+            return message.text
+        urls = (f"data:{each.media_type};base64,{each.data}" for each in message.pictures)
+        pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        return [*pictures, {"type": "text", "text": message.text}]
 
     def read(self, event: dict[str, Any], progress: Progress) -> str:
         if event is DONE:
@@ -68,16 +76,21 @@ class Anthropic:
         return {"x-api-key": api_key, "anthropic-version": "2023-06-01"}
 
     def messages(self, prompt: Prompt) -> dict[str, Any]:
-        blocks: list[dict[str, Any]] = [{"type": "text", "text": text} for _, text in prompt]
+        blocks: list[dict[str, Any]] = [{"type": "text", "text": m.text} for m in prompt]
         # Caching is opt-in. What repeats next turn is the system text and all but the last message.
         for block in blocks[:-1][:1] + blocks[:-1][-1:]:
             block["cache_control"] = {"type": "ephemeral"}
         body: dict[str, Any] = {"messages": []}
-        for (role, _), block in zip(prompt, blocks, strict=True):
+        for (role, _, pictures), block in zip(prompt, blocks, strict=True):
             if role == "system":
                 body["system"] = [block]
             else:
-                body["messages"].append({"role": role, "content": [block]})
+                sources = (
+                    {"type": "base64", "media_type": each.media_type, "data": each.data}
+                    for each in pictures
+                )
+                images = [{"type": "image", "source": source} for source in sources]
+                body["messages"].append({"role": role, "content": [*images, block]})
         return body
 
     def read(self, event: dict[str, Any], progress: Progress) -> str:

@@ -1,15 +1,25 @@
 """What goes to a model and what comes back, in no provider's spelling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from persona.core.text import has_han
+
+_PICTURE_TOKENS = 1000  # providers differ; this is the order of a picture of one megapixel
+
+
+@dataclass(frozen=True)
+class Picture:
+    media_type: str
+    data: str = field(repr=False)
+    """In base64."""
 
 
 class PromptMessage(NamedTuple):
     role: Literal["system", "user", "assistant"]
     text: str
+    pictures: tuple[Picture, ...] = ()
 
 
 Prompt = Sequence[PromptMessage]
@@ -26,7 +36,10 @@ class Usage:
     @classmethod
     def estimate(cls, prompt: Prompt, output: str) -> "Usage":
         """For a call that was billed but did not say how much, such as one that broke off."""
-        prompt_tokens = sum(_estimate_tokens(message.text) for message in prompt)
+        prompt_tokens = sum(
+            _estimate_tokens(message.text) + _PICTURE_TOKENS * len(message.pictures)
+            for message in prompt
+        )
         return cls(prompt_tokens, 0, _estimate_tokens(output), estimated=True)
 
 

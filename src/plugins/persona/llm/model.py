@@ -30,6 +30,7 @@ _NO_CONNECTION = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ht
 class Model:
     def __init__(self, endpoint: Endpoint, settings: LlmSettings, clock: Clock) -> None:
         self.name = endpoint.model
+        self.vision = endpoint.vision
         self.resting_until = 0.0
         """After an outage, other models are tried first until this monotonic time."""
         self.plain_replies = 0
