@@ -1,0 +1,93 @@
+"""Noticing that a reminder was asked for, and that it was promised."""
+
+import re
+
+from persona.mind.when.spelling import fold
+
+_LONGEST_MESSAGE = 500
+"""Characters that are looked at."""
+
+_SENTENCE_END = re.compile(r"[。!;\n]+|(?<=\?)")
+_CLAUSE_END = re.compile(r"[,~…]+|(?<![\da-z]) +(?![\da-z])")
+_COUNT = r"[\d一二两三四五六七八九十半]"
+_LATER = re.compile(
+    rf"{_COUNT} ?(?:点(?!都|也)|个?(?:小时|钟头)|分钟|刻钟|[分秒天周][以之]?后|号|min|h\b)|\d:\d\d"
+    r"|[明后][天早晚日儿]|今[晚夜]|早上|[上中下]午|晚上|凌晨|(?:周|星期|礼拜)[一二三四五六日天末]"
+    r"|下周|下个?月|到点|到时|时间到|[待等过一]会|等下|晚点|记得|别忘|不要忘"
+)
+_CALL_ME = re.compile(
+    r"(?P<remind>提醒一?下?我们?)|(?P<wake>[叫喊]醒我|[把将]我[叫喊][醒起]|[叫喊]我起[床来])"
+    r"|(?:[叫喊催]|通知|call ?|艾特|@)(?:一?[下声])?我们?"
+)
+_ALARM = re.compile(
+    r"(?:[定设订]置?|来)一?[个下].{0,12}?(?:闹钟|提醒)|[帮给]我[定设订].{0,12}?(?:闹钟|提醒)"
+)
+_FORGET_NOT = re.compile("(?:别|不要|不许|不准)忘[了记]?|能不能|可不可以|要不要?|不然")
+_NOT_ASKING = re.compile(
+    "别|不[用要必需许准再]|无需|不$|没|谢|多亏|幸[好亏]|取消|怎么不|[也都]不"
+    "|昨|刚[才刚]|上次|已经|总是|老是|一直|居然|竟然|为什么|为啥|干嘛|谁|忘了|是在"
+)
+_SOMEONE_ELSE = re.compile(
+    "(?:[他她它妈爸哥姐]|人家?|老[师板公婆]|领导|同[事学]|[朋室舍]友|医生|手机|闹钟|系统|这)"
+    r"们?(?:[\d:一二两三四五六七八九十半点分钟今明后天早晚上中下午会就又还都在要说来也才]"
+    "|打电话|发[消短][息信]|给我){0,16}$"
+)
+_ALREADY = re.compile("了(?!解)|过|的|干[嘛吗啥什]|做什么|怎么")
+_NAMING = re.compile("(?!一[下声]|去).{1,4}就(?:行|好|可以)|名字|[小老阿]|哥|姐|爸|妈|宝|主人")
+_BARE = re.compile(r"(?:一[下声])?[吧啊呀哦哈呗]?(?:好吗|好不好|行吗)?\W*$")
+_LEADS_A_REQUEST = re.compile(
+    "(?:你|请|麻烦|拜托|帮忙|帮我|能否?|可以|一定|要|再|那|就|来|也)*|.*(?:的时候|之?前|之?后|记得|请|麻烦你?)"
+)
+
+_DECLINES = re.compile(
+    "[叫喊醒做办记定设帮]不[了到住来]|没办?法|无法|(?<!能)不能|不行|不可以|才不|我不[管干要]|不想|懒得"
+    "|不(?:会|再)?(?:叫|喊|提醒)|不保证|不一定|想得美|自己[定设订记起]|已经过[了去]"
+)
+_ASKS_WHEN = re.compile(
+    "几点|几号|几分|几时|什么时[候间]|啥时[候间]|多久|多长时间|哪一?天|周几|星期几|具体.{0,2}时间"
+    "|(?:早上|上午|今天).{0,5}还是|[说给]我?个时间"
+)
+_COMMITS = re.compile(
+    "(?:叫|喊|提醒|催|通知|call ?)醒?一?[下声]?[你您]|把你[叫喊薅拽]|记[下住着好上]|包在?我身上|交给我"
+    "|[定设订]置?[好上][了啦]|安排[上好]|忘不了|不会忘|一言为定|说定了|准时[叫喊到]"
+)
+_AGREES = re.compile(
+    r"\W*(?:那就?|嗯+|哦+)?(?:(?:好[的哒滴嘞]?|行|嗯|恩|成|可以|没问题|收到|知道|晓得|明白|了解|遵命"
+    r"|得令|放心|当然|安排|妥|必须的|ok(?:ay|k)?)[了啦啊呀吧哦噢喔呢咯啰喽嘛]?){1,4}\W*"
+)
+
+
+def asks_for_reminder(text: str) -> bool:
+    """Whether a person asks to be reminded, woken or called later."""
+    for sentence in _SENTENCE_END.split(fold(text[:_LONGEST_MESSAGE])):
+        timed = bool(_LATER.search(sentence))
+        if any(_is_request(clause, timed) for clause in _CLAUSE_END.split(sentence)):
+            return True
+    return False
+
+
+def promises_reminder(text: str) -> bool:
+    """Whether the reply to such a request takes it on, and neither asks when nor declines."""
+    text = fold(text[:_LONGEST_MESSAGE])
+    if _DECLINES.search(text) or _ASKS_WHEN.search(text):
+        return False
+    return any(
+        _COMMITS.search(clause) or _AGREES.fullmatch(clause)
+        for sentence in _SENTENCE_END.split(text)
+        for clause in _CLAUSE_END.split(sentence)
+        if not clause.endswith(("?", "吗"))
+    )
+
+
+def _is_request(clause: str, timed: bool) -> bool:
+    if not (match := _ALARM.search(clause) or _CALL_ME.search(clause)):
+        return False
+    before, after = _FORGET_NOT.sub("", clause[: match.start()]), clause[match.end() :]
+    if _NOT_ASKING.search(before) or _SOMEONE_ELSE.search(before) or _ALREADY.match(after):
+        return False
+    if match.re is _ALARM:
+        return not re.search("(?<![帮给替])我|[他她]|自己", before)
+    if match["remind"] or match["wake"]:
+        return timed or bool(_LEADS_A_REQUEST.fullmatch(before))
+    # A bare 叫我 also gives a name or reports an order, so it needs a time and no name.
+    return timed and not _NAMING.match(after) and bool(_LATER.search(before) or _BARE.match(after))
