@@ -14,7 +14,7 @@ _JUST_PAST = timedelta(days=31)
 """A date without a year that went by this recently is a slip, not a plan for next year."""
 _DAY = timedelta(days=1)
 
-_NOT_A_TIME = re.compile("每|天天|[早晚迟]一点(?![半十零])")
+_NOT_A_TIME = re.compile("每|天天|(?<![今明])[早晚迟]一点(?![半十零])")
 _FILLER = re.compile("大概|大约|差不多|左右|的时候|准时|(?:叫醒?|喊|提醒)我.*")
 _WEEKDAY_NAME = re.compile(
     r"(?<![\d一二两三四半])(?:周|星期|礼拜)([一二三四五六日天1-7])|(?<=\d)(?:周|星期)([一二三四五六日天])"
@@ -38,7 +38,7 @@ _PART = re.compile(
 )
 _DIGITAL = re.compile(
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
-    r"(?: ?(?P<zone>z|(?:utc|gmt)? ?[+-]\d\d?(?::?[0-5]\d)?|utc|gmt))?"
+    r"(?: ?\(?(?P<zone>z|(?:utc|gmt)? ?[+-]\d\d?(?::?[0-5]\d)?|utc|gmt))?"
 )
 _SHORT_OF = re.compile(r"差 ?(\d\d?) ?(?:(刻)|分|(?!\d))钟?到?")
 _SPOKEN = re.compile(

@@ -24,7 +24,7 @@ _ALARM = re.compile(
 )
 _FORGET_NOT = re.compile("(?:别|不要|不许|不准)忘[了记]?|能不能|可不可以|要不要?|不然")
 _NOT_ASKING = re.compile(
-    "别|不[用要必需许准再]|无需|不$|没|谢|多亏|幸[好亏]|取消|怎么不|[也都]不"
+    "别|不[用要必需许准再]|无需|不$|没(?:有|人|来|能|按时|$)|谢|多亏|幸[好亏]|取消|怎么不|[也都]不"
     "|昨|刚[才刚]|上次|已经|总是|老是|一直|居然|竟然|为什么|为啥|干嘛|谁|忘了|是在"
 )
 _SOMEONE_ELSE = re.compile(
@@ -33,23 +33,24 @@ _SOMEONE_ELSE = re.compile(
     "|打电话|发[消短][息信]|给我){0,16}$"
 )
 _ALREADY = re.compile("了(?!解)|过|的|干[嘛吗啥什]|做什么|怎么")
-_NAMING = re.compile("(?!一[下声]|去).{1,4}就(?:行|好|可以)|名字|[小老阿]|哥|姐|爸|妈|宝|主人")
+_NAMING = re.compile("(?!一[下声]|去).{2,4}就(?:行|好|可以)|名字")
 _BARE = re.compile(r"(?:一[下声])?[吧啊呀哦哈呗]?(?:好吗|好不好|行吗)?\W*$")
 _LEADS_A_REQUEST = re.compile(
     "(?:你|请|麻烦|拜托|帮忙|帮我|能否?|可以|一定|要|再|那|就|来|也)*|.*(?:的时候|之?前|之?后|记得|请|麻烦你?)"
 )
 
 _DECLINES = re.compile(
-    "[叫喊醒做办记定设帮]不[了到住来]|没办?法|无法|(?<!能)不能|不行|不可以|才不|我不[管干要]|不想|懒得"
-    "|不(?:会|再)?(?:叫|喊|提醒)|不保证|不一定|想得美|自己[定设订记起]|已经过[了去]"
+    "[叫喊醒做办记定设帮]不[了到住来]|没办?法|无法|不(?:行|可以)(?!就|的话)|才不(?!会忘)|我不[管干要]|懒得"
+    "|不[会再能想]?(?:主动|定时|按时)?(?:叫|喊|提醒|[帮给]你)|不保证|不一定|想得美|自己[定设订记起]|已经过[了去]"
 )
 _ASKS_WHEN = re.compile(
     "几点|几号|几分|几时|什么时[候间]|啥时[候间]|多久|多长时间|哪一?天|周几|星期几|具体.{0,2}时间"
     "|(?:早上|上午|今天).{0,5}还是|[说给]我?个时间"
 )
 _COMMITS = re.compile(
-    "(?:叫|喊|提醒|催|通知|call ?)醒?一?[下声]?[你您]|把你[叫喊薅拽]|记[下住着好上]|包在?我身上|交给我"
-    "|[定设订]置?[好上][了啦]|安排[上好]|忘不了|不会忘|一言为定|说定了|准时[叫喊到]"
+    "(?:叫|喊|提醒|催|通知|call ?)醒?一?[下声]?[你您]|把你[叫喊薅拽]|记[下住着好上]"
+    "|包在?我身上|交给我|[定设订]置?[好上][了啦]|安排[上好]|忘不了|不会忘|一言为定|说定了"
+    "|准时[叫喊到]|我会的"
 )
 _AGREES = re.compile(
     r"\W*(?:那就?|嗯+|哦+)?(?:(?:好[的哒滴嘞]?|行|嗯|恩|成|可以|没问题|收到|知道|晓得|明白|了解|遵命"
@@ -89,5 +90,7 @@ def _is_request(clause: str, timed: bool) -> bool:
         return not re.search("(?<![帮给替])我|[他她]|自己", before)
     if match["remind"] or match["wake"]:
         return timed or bool(_LEADS_A_REQUEST.fullmatch(before))
-    # A bare 叫我 also gives a name or reports an order, so it needs a time and no name.
-    return timed and not _NAMING.match(after) and bool(_LATER.search(before) or _BARE.match(after))
+    if _NAMING.match(after):
+        return False
+    # A bare 叫我 also gives a name or reports an order, so it needs a time that is its own.
+    return timed and bool(_LATER.search(before) or _BARE.match(after))
