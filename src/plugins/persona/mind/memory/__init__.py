@@ -1,0 +1,1 @@
+"""What the character remembers, and how it finds that again."""

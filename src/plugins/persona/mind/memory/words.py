@@ -1,0 +1,53 @@
+"""The terms by which a text is found: its words, their meanings, and pairs of characters."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from persona.core.text import HAN
+from persona.mind.memory import dictionary
+from persona.mind.memory.folding import fold
+from persona.mind.memory.vocabulary import KINDS, MEANING, STOP_WORDS
+
+TERMS_VERSION = 1
+"""Stored output of `terms` is stale once this has changed."""
+
+_MAX_CHARACTERS = 2000
+_RUN = re.compile(rf"([{HAN}]+)|\d+|[^\W\d_{HAN}]+")
+
+
+def warm_up() -> None:
+    """Load the dictionary now, which the first text would otherwise wait for. Blocks."""
+    terms("记忆")
+
+
+def terms(text: str) -> str:
+    """A text's terms, each once, with spaces between them. They reveal the text, so erase both."""
+    found: list[str] = []
+    for phrase in phrases(fold(text[:_MAX_CHARACTERS])):
+        for word in phrase:
+            if word not in STOP_WORDS:
+                found += (meaning(word), *KINDS.get(meaning(word), ()))
+        found += pairs(phrase)
+    return " ".join(dict.fromkeys(found))
+
+
+def phrases(folded: str) -> Iterator[list[str]]:
+    """The words of each stretch of one script."""
+    for run in _RUN.finditer(folded):
+        if run[1]:
+            yield dictionary.cut(run[1])
+        else:
+            yield [run[0].lstrip("0") or "0"]  # 03月05日 is 3月5日
+
+
+def meaning(word: str) -> str:
+    return MEANING.get(word, word)
+
+
+def pairs(phrase: list[str]) -> list[str]:
+    """Neighbouring characters, which find names and whatever else was cut wrongly."""
+    if phrase[0].isascii():
+        return []
+    content = "".join(" " if word in STOP_WORDS else word for word in phrase)
+    return [first + second for run in content.split() for first, second in pairwise(run)]
