@@ -44,7 +44,7 @@ class StickerFiles:
         """None for a file that has gone or does not open. It is left out until it changes."""
         path = self._folder / name
         try:
-            if content := self._start_of(path, MAX_BYTES):
+            if self._home.holds(path) and (content := _start_of(path, MAX_BYTES)):
                 _decode(content)
                 return content
         except Exception as error:  # noqa: BLE001 - a decoder may raise anything on a damaged file
@@ -75,7 +75,7 @@ class StickerFiles:
             return
         for entry in entries:
             name = prefix + entry.name
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, RuntimeError):
                 if entry.is_dir():
                     yield from self._walk(folder / entry.name, name + "/", above | {real})
                 elif (name in self._names and not entry.is_symlink()) or self._admit(name):
@@ -85,19 +85,12 @@ class StickerFiles:
         path = self._folder / name
         if path in self._refused:
             return False
-        if _MAGIC.match(self._start_of(path, 12)):
+        is_inside = not path.is_symlink() or self._home.holds(path)  # its folder is known to be
+        if is_inside and _MAGIC.match(_start_of(path, 12)):
             return True
         if path.suffix.lower() in _SUFFIXES:
             self._refuse(path)
         return False
-
-    def _start_of(self, path: Path, length: int) -> bytes:
-        """Empty unless it is an ordinary file inside the home, and small enough."""
-        with contextlib.suppress(OSError, RuntimeError):
-            if path.is_file() and path.stat().st_size <= MAX_BYTES and self._home.holds(path):
-                with path.open("rb") as file:
-                    return file.read(length)
-        return b""
 
     def _refuse(self, path: Path) -> None:
         self._refused[path] = _stamp(path)
@@ -119,6 +112,15 @@ def _readable_part(part: str) -> str:
         return raw.decode()
     except UnicodeDecodeError:
         return raw.decode("gb18030", "replace")
+
+
+def _start_of(path: Path, length: int) -> bytes:
+    """Empty unless it is an ordinary file, and small enough."""
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size <= MAX_BYTES:
+            with path.open("rb") as file:
+                return file.read(length)
+    return b""
 
 
 def _stamp(path: Path) -> _Stamp:

@@ -11,7 +11,7 @@ from persona.speech.lint.spelling import fold
 _SYNONYMS = """
     开心 高兴 快乐 愉快 喜悦 欢乐 开森 兴奋 好耶 耶 嘿嘿 嘻嘻 美滋滋 欢呼 笑 happy joy yay 😊 😄
     大笑 哈哈 笑死 爆笑 狂笑 笑哭 好笑 搞笑 乐 绷不住 笑不活 233 lol laugh haha 😂 🤣
-    难过 伤心 悲伤 难受 哭 大哭 流泪 泪目 呜呜 心碎 失落 沮丧 郁闷 不开心 不高兴 不快乐 sad cry emo 😭 😢
+    难过 伤心 悲伤 难受 哭 大哭 流泪 泪目 呜呜 心碎 失落 沮丧 郁闷 不开心 不高兴 不快乐 sad cry 😭
     委屈 可怜 嘤嘤 委屈巴巴 🥺
     生气 愤怒 怒 气 气死 恼火 发火 火大 气鼓鼓 炸毛 不爽 暴躁 哼 angry mad 😡 😠
     惊讶 震惊 吃惊 惊呆 惊 吓一跳 目瞪口呆 哇 天哪 surprised shocked wow 😮 😲
