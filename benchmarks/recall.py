@@ -13,6 +13,7 @@ from statistics import mean, quantiles
 from persona.llm.embeddings import Embedder
 from persona.mind.memory import dictionary, words
 from persona.mind.memory.index import Index, search
+from persona.mind.memory.query import has_topic
 from persona.mind.memory.vectors import Vectors, fuse
 
 STORES, HUMAN_LINES = "memory.jsonl", "human_chat.jsonl"
@@ -43,6 +44,8 @@ def finder(texts, embedded=None):
 
     def find(query):
         hits = search([index], query, 20)
+        if not has_topic(query):
+            return hits[:10]
         return fuse(hits, vectors.nearest(embedded[query], 20, [hit.key for hit in hits]), 10)
 
     return find

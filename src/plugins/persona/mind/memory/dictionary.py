@@ -61,10 +61,10 @@ def rarity(word: str) -> float:
     return _UNKNOWN - math.log(_count(load(), word) or 1)
 
 
-def is_noun(word: str) -> bool:
-    """Names count, and so does whatever the dictionary lacks."""
+def part_of_speech(word: str) -> str:
+    """jieba's tag, such as `n`, `ns` or `v`; empty for a word that it lacks."""
     entry = _entry(load(), word)
-    return not entry or "n" in entry[-1] or entry[-1] in ("j", "s")
+    return entry[-1] if entry else ""
 
 
 def cut(run: str) -> list[str]:

@@ -9,22 +9,23 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from persona.mind.memory import words
+from persona.mind.memory.fit import Entry, Judge
 from persona.mind.memory.query import Sentence, sentences
 
 _POSTINGS_READ = 6000  # for each sentence and index
 _CANDIDATES = 60
+_JUDGED = 20
 _CONTEXT_CHARACTERS = 200
 
 _USUAL_TERMS = 14
-_LENGTH_PENALTY = 0.3
+_LENGTH_PENALTY = 0.2
 _ASIDE = 0.5  # what a statement weighs beside a question
 _CONTEXT = 0.1
 _CONTEXT_POINTED_AT = 0.4
-_LINK = 0.5
+_OF_THE_SPEAKER = 1.5
+_LINK = 0.4
 _ANSWERED = 0.8  # what is left of a term's weight after a result has matched it
 
-_SHARE_OF_QUESTION = 0.45
-_SHARE_OF_STATEMENT = 0.25
 _NEAR_THE_BEST = 0.5
 
 
@@ -36,22 +37,14 @@ class Hit(NamedTuple):
     """The memory bears on the message, and does not merely share a word with it."""
 
 
-class _Memory(NamedTuple):
-    terms: str
-    """With a space at each end, so that `in` finds whole terms."""
-    weight: float
-    brevity: float
-
-    def has(self, term: str) -> bool:
-        return f" {term} " in self.terms
-
-
 class Index:
     """Thread-safe. Keys fit in 32 signed bits, and a higher one is taken for a newer memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, own: bool = False) -> None:
+        """`own` marks memories about the character itself, which answer questions about 你."""
+        self._own = own
         self._lock = threading.Lock()
-        self._memories: dict[int, _Memory] = {}
+        self._memories: dict[int, Entry] = {}
         # Most terms are in one memory only, and a bare key is far smaller than an array.
         self._postings: dict[str, int | array[int]] = {}
 
@@ -65,7 +58,7 @@ class Index:
         terms = words.terms(text) if terms is None else terms
         each = terms.split()
         brevity = 1 / (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(each) / _USUAL_TERMS)
-        memory = _Memory(f" {terms} ", weight, brevity)
+        memory = Entry(f" {terms} ", weight, brevity, self._own)
         with self._lock:
             if key not in self._memories or self._memories[key].terms != memory.terms:
                 self._unlist(key)
@@ -101,7 +94,7 @@ class Index:
         keys = self._postings.get(term, ())
         return (keys,) if isinstance(keys, int) else keys
 
-    def _candidates(self, weights: dict[str, float]) -> dict[int, _Memory]:
+    def _candidates(self, weights: dict[str, float]) -> dict[int, Entry]:
         """Rare terms are read in full, and common ones from their newest end."""
         totals: dict[int, float] = {}
         with self._lock:
@@ -124,7 +117,7 @@ class _Shelf:
     def __init__(self, indexes: Sequence[Index]) -> None:
         self._indexes = indexes
         self.size = sum(map(len, indexes))
-        self.seen: dict[int, _Memory] = {}
+        self.seen: dict[int, Entry] = {}
 
     def count(self, term: str) -> int:
         return sum(len(index._keys(term)) for index in self._indexes)
@@ -139,7 +132,7 @@ class _Shelf:
 
     def match(self, weights: dict[str, float]) -> dict[int, list[str]]:
         """The likeliest memories, and which of the terms each has."""
-        found: dict[int, _Memory] = {}
+        found: dict[int, Entry] = {}
         for index in self._indexes:
             found |= index._candidates(weights)
         self.seen |= found
@@ -157,19 +150,33 @@ class _Shelf:
 class _Answers:
     """The memories for one sentence, handed out best first."""
 
-    def __init__(self, shelf: _Shelf, sentence: Sentence, context: list[Sentence]) -> None:
-        self._shelf, self._sentence = shelf, sentence
-        refers = sentence.points_back
-        share = _CONTEXT_POINTED_AT if refers else _CONTEXT
+    def __init__(
+        self, shelf: _Shelf, sentence: Sentence, context: list[Sentence], speaker: list[str]
+    ) -> None:
+        self._shelf = shelf
+        self._speaker = speaker if sentence.of_speaker else []
+        share = _CONTEXT_POINTED_AT if sentence.points_back else _CONTEXT
         earlier = {term: share for line in context for term in (*line.clues, *line.names)}
-        self._referents = context if refers and sentence.asks else []
+        earlier |= dict.fromkeys(self._speaker, _CONTEXT)
         self._weights = shelf.weigh(earlier | sentence.terms)
         self._matches = shelf.match(self._weights)
         self._scores = {key: self._score(key) for key in self._matches}
         self.best = max(self._scores.values(), default=0.0)
+        self._fitting = self._passed_by(Judge(shelf.size, shelf.count, sentence, context))
+
+    def _passed_by(self, judge: Judge) -> set[int]:
+        scores, seen = self._scores, self._shelf.seen
+        passed = [
+            key
+            for key in nlargest(_JUDGED, scores, key=scores.__getitem__)
+            if judge.fits(seen[key])
+        ]
+        return {key for key in passed if scores[key] >= scores[passed[0]] * _NEAR_THE_BEST}
 
     def _score(self, key: int) -> float:
-        return self._shelf.score(key, self._matches[key], self._weights)
+        terms = self._matches[key]
+        score = self._shelf.score(key, terms, self._weights)
+        return score * _OF_THE_SPEAKER if any(name in terms for name in self._speaker) else score
 
     def ranked(self, limit: int) -> list[Hit]:
         hits: list[Hit] = []
@@ -178,7 +185,7 @@ class _Answers:
         while left and len(hits) < limit:
             key = max(left, key=lambda key: (left[key], key))
             ceiling = min(ceiling, left.pop(key))
-            hits.append(Hit(key, ceiling, self._fits(key)))
+            hits.append(Hit(key, ceiling, key in self._fitting))
             # What is still unanswered now counts for more.
             for term in self._matches[key]:
                 self._weights[term] *= _ANSWERED
@@ -197,32 +204,20 @@ class _Answers:
         self._matches |= shelf.match(self._weights)
         return [key for key in self._matches if key != first]
 
-    def _fits(self, key: int) -> bool:
-        if self._scores.get(key, 0.0) < self.best * _NEAR_THE_BEST:
-            return False
-        sentence, memory = self._sentence, self._shelf.seen[key]
-        found = self._evidence(sentence, memory)
-        referred = max((self._evidence(line, memory) for line in self._referents), default=0.0)
-        wanted = sum(sentence.clues.values())
-        if referred >= 0.8 and found >= wanted * _SHARE_OF_QUESTION:
-            return True
-        if sentence.asks:
-            return found >= 1.5 or found >= max(0.3, wanted * _SHARE_OF_QUESTION)
-        return found >= 1.5 or found >= max(0.8, wanted * _SHARE_OF_STATEMENT)
 
-    @staticmethod
-    def _evidence(sentence: Sentence, memory: _Memory) -> float:
-        clues = sum(telling for clue, telling in sentence.clues.items() if memory.has(clue))
-        return clues + 0.5 * any(map(memory.has, sentence.names))
+def search(
+    indexes: Sequence[Index], query: str, limit: int, context: str = "", speaker: str = ""
+) -> list[Hit]:
+    """The best memories that share any term with the query.
 
-
-def search(indexes: Sequence[Index], query: str, limit: int, context: str = "") -> list[Hit]:
-    """The best memories that share any term with the query. `context` is the lines before it."""
+    `context` is the lines before it, and `speaker` the name by which memories know its 我.
+    """
     shelf = _Shelf(indexes)
     if not shelf.size or limit <= 0:
         return []
     said, earlier = sentences(query), sentences(context[-_CONTEXT_CHARACTERS:])
-    answers = [_Answers(shelf, sentence, earlier) for sentence in said]
+    name = [term for term in words.terms(speaker).split() if len(term) > 1]
+    answers = [_Answers(shelf, sentence, earlier, name) for sentence in said]
     best = max((each.best for each in answers), default=0.0)
     anything_asked = any(sentence.asks for sentence in said)
     scores: dict[int, float] = {}

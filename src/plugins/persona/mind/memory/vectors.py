@@ -14,7 +14,7 @@ _RESCORED = 100
 _SAMPLE = 32
 _STANDS_OUT = 0.55  # of the way from an ordinary memory's similarity to 1
 _UNRELATED = 0.35  # assumed while there are too few memories to tell
-_MEANING_WEIGHT = 0.4
+_MEANING_WEIGHT = 0.3
 
 
 class _Packed(NamedTuple):

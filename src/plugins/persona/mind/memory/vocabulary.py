@@ -13,7 +13,8 @@ STOP_WORDS = _words("""
     那种 什么 怎么 怎样 怎么样 为什么 为啥 如何 哪个 哪些 哪种 多少 几个 是不是 有没有 来着 一个
     一下 一些 一点 有点 有些 就是 还是 但是 可是 不过 而且 然后 所以 因为 如果 虽然 或者 还有 另外
     其实 实际上 真的 真是 非常 特别 比较 已经 可以 可能 应该 没有 不是 对于 关于 的话 记得 记不记得
-    知道 请问 哎呀 哈哈 哈哈哈 嘿嘿 嘻嘻 呵呵 the a an is are of to and i you my
+    要是 不怎么 知道 请问 哎呀 哈哈 哈哈哈 嘿嘿 嘻嘻 呵呵
+    the a an is are of to and i you my
 """)
 
 SMALL_TALK = _words("""
@@ -24,17 +25,19 @@ SMALL_TALK = _words("""
     好玩 好笑 开心 高兴 快乐 难过 无聊 无语 辛苦 累 困 饿 烦 忙 笑 哭 死 好 行 早 晚 大 小 多 少
     觉得 感觉 希望 好像 看看 看到 看见 听说 告诉 发现 开始 准备 打算 需要 出来 起来 回来 回去 过来
     出去 吃饭 睡觉 起床 睡 聊天 说话 干嘛 干什么 怎么办 东西 事情 问题 大家 意思 天气 下班 回家
+    上周 下周 这周 本周 周末 下个月 上个月 去年 明年 有空 试试 我家 吃晚饭 吃午饭 吃早饭
     人 事 说 去 来 到 看 做 干 搞 弄 用 上 下 里 点 一 两 再 先 快 走 等 问 天 次 刚 ok hi hello
 """)
 """Words that help to rank, but are never the reason to bring a memory up."""
 
 # The first of each is the term that stands for all.
 _SYNONYMS = """
-    妈妈 妈 老妈 母亲 妈咪 我妈 | 爸爸 爸 老爸 父亲 爹 我爸 | 父母 爸妈 | 哥哥 哥 老哥 | 姐姐 姐 老姐
-    | 弟弟 弟 老弟 | 妹妹 妹 老妹 | 外婆 姥姥 外祖母 | 外公 姥爷 外祖父 | 奶奶 祖母 | 爷爷 祖父
+    妈妈 妈 老妈 母亲 妈咪 | 爸爸 爸 老爸 父亲 爹 | 父母 爸妈 | 哥哥 哥 老哥
+    | 姐姐 姐 老姐 | 弟弟 弟 老弟 | 妹妹 妹 老妹
+    | 外婆 姥姥 外祖母 | 外公 姥爷 外祖父 | 奶奶 祖母 | 爷爷 祖父
     | 老婆 妻子 媳妇 媳妇儿 太太 | 老公 丈夫 | 女朋友 女友 | 男朋友 男友 | 女儿 闺女 | 孩子 小孩 娃
     | 前任 前男友 前女友 | 室友 舍友 | 老板 上司 领导 上级 | 朋友 好友 | 老师 导师 班主任
-    | 猫 猫咪 小猫 猫猫 橘猫 只猫 养猫 | 狗 狗狗 小狗 狗子 犬 只狗 养狗
+    | 猫 猫咪 小猫 猫猫 橘猫 | 狗 狗狗 小狗 狗子 犬
     | 名字 叫 姓名 名叫 叫做 称呼 取名 | 年龄 岁 多大 几岁 年纪 岁数 年长 | 生日 出生 生于 生辰
     | 身高 多高 个子 cm 厘米 | 体重 多重 公斤 kg | 老家 家乡 故乡 籍贯 哪里人
     | 住 居住 住在 家住 住址 搬到 搬家 | 工作 上班 职业 职位 岗位 任职 打工 入职
@@ -78,7 +81,8 @@ def _kinds() -> dict[str, list[str]]:
 
 MEANING = {word: group[0] for group in _groups(_SYNONYMS) for word in group}
 KINDS = _kinds()
-ASPECTS = _words("名字 年龄 地点 时间 喜欢 讨厌 吃 喝 玩 买 家")
+KIND_NAMES = frozenset(group[0] for group in _groups(_KINDS))
+ASPECTS = _words("名字 年龄 地点 时间 喜欢 讨厌 害怕 朋友 吃 喝 玩 买 家")
 """What can be asked about nearly anything, so that a match on it alone says little."""
 
 CHAT_WORDS = sorted(

@@ -13,6 +13,7 @@ TERMS_VERSION = 1
 """Stored output of `terms` is stale once this has changed."""
 
 _MAX_CHARACTERS = 2000
+_STAND_ALONE = "猫狗吃喝"  # keep their meaning inside a word: 猫粮, 不吃
 _RUN = re.compile(rf"([{HAN}]+)|\d+|[^\W\d_{HAN}]+")
 
 
@@ -26,8 +27,8 @@ def terms(text: str) -> str:
     found: list[str] = []
     for phrase in phrases(fold(text[:_MAX_CHARACTERS])):
         for word in phrase:
-            if word not in STOP_WORDS:
-                found += (meaning(word), *KINDS.get(meaning(word), ()))
+            for sense in () if word in STOP_WORDS else senses(word):
+                found += (sense, *KINDS.get(sense, ()))
         found += pairs(phrase)
     return " ".join(dict.fromkeys(found))
 
@@ -41,8 +42,16 @@ def phrases(folded: str) -> Iterator[list[str]]:
             yield [run[0].lstrip("0") or "0"]  # 03月05日 is 3月5日
 
 
-def meaning(word: str) -> str:
-    return MEANING.get(word, word)
+def senses(word: str) -> list[str]:
+    """The word as its synonyms are written too, then what it is made of: 花生 of 花生酱."""
+    if word in MEANING or word.isascii():
+        return [MEANING.get(word, word)]
+    parts = [word[:1], word[-1:]] if len(word) == 2 else []
+    parts = [part for part in parts if part in _STAND_ALONE]
+    if len(word) > 2:
+        inner = dict.fromkeys((word[:2], word[-2:]))
+        parts = [p for p in inner if p not in STOP_WORDS and dictionary.part_of_speech(p)]
+    return [word, *(MEANING.get(part, part) for part in parts)]
 
 
 def pairs(phrase: list[str]) -> list[str]:
