@@ -14,6 +14,7 @@ from persona.mind.memory.vocabulary import (
     MEANING,
     SMALL_TALK,
     STOP_WORDS,
+    TOPIC_CHARACTERS,
 )
 
 _MAX_CHARACTERS = 600
@@ -92,6 +93,16 @@ def _read(text: str) -> Sentence:
                 clues[whole] = Clue(
                     _telling(whole), {part: _telling(part) * _PART for part in parts}
                 )
+        for first, second in pairwise(phrase):
+            # 面试过了 is cut as 面, 试过, 了: a lone character may belong to its neighbour.
+            lone, pair = min(first, second, key=len), first[-1] + second[0]
+            if (
+                len(lone) == 1
+                and lone in clues
+                and pair in terms
+                and dictionary.part_of_speech(pair)
+            ):
+                clues[lone].parts[pair] = _telling(pair)
         names.update(a + b for a, b in pairwise(phrase) if _could_be_name(a, b))
     return Sentence(
         terms,
@@ -116,7 +127,7 @@ def _could_be_name(first: str, second: str) -> bool:
 def _telling(word: str) -> float:
     if word in ASPECTS or word in SMALL_TALK or word.isdigit():
         return _WEAK_CLUE
-    if word in MEANING or word in KINDS or word in KIND_NAMES:
+    if word in MEANING or word in KINDS or word in KIND_NAMES or word in TOPIC_CHARACTERS:
         return 1.0
     rare = min(1.0, max(0.2, (dictionary.rarity(word) - _COMMON) / (_RARE - _COMMON)))
     if len(word) == 1:

@@ -7,13 +7,12 @@ from itertools import pairwise
 from persona.core.text import HAN
 from persona.mind.memory import dictionary
 from persona.mind.memory.folding import fold
-from persona.mind.memory.vocabulary import KINDS, MEANING, STOP_WORDS
+from persona.mind.memory.vocabulary import KINDS, MEANING, STOP_WORDS, TOPIC_CHARACTERS
 
 TERMS_VERSION = 1
 """Stored output of `terms` is stale once this has changed."""
 
 _MAX_CHARACTERS = 2000
-_STAND_ALONE = "猫狗吃喝"  # keep their meaning inside a word: 猫粮, 不吃
 _RUN = re.compile(rf"([{HAN}]+)|\d+|[^\W\d_{HAN}]+")
 
 
@@ -46,11 +45,10 @@ def senses(word: str) -> list[str]:
     """The word as its synonyms are written too, then what it is made of: 花生 of 花生酱."""
     if word in MEANING or word.isascii():
         return [MEANING.get(word, word)]
-    parts = [word[:1], word[-1:]] if len(word) == 2 else []
-    parts = [part for part in parts if part in _STAND_ALONE]
+    parts = [part for part in word if part != word and (part in TOPIC_CHARACTERS or part in "吃喝")]
     if len(word) > 2:
         inner = dict.fromkeys((word[:2], word[-2:]))
-        parts = [p for p in inner if p not in STOP_WORDS and dictionary.part_of_speech(p)]
+        parts += [p for p in inner if p not in STOP_WORDS and dictionary.part_of_speech(p)]
     return [word, *(MEANING.get(part, part) for part in parts)]
 
 
