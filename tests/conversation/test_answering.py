@@ -218,7 +218,7 @@ async def test_a_faculty_that_fails_is_logged_once_and_costs_no_reply(world, log
         async def brief(self, turn):
             raise RuntimeError("out of order")
 
-    world.app.parts.faculties._faculties.append(Broken())
+    world.app.parts.faculties.members.append(Broken())
     assert [*await world.ask("一"), *await world.ask("二")] == ["第1句", "第2句"]
     assert sum("out of order" in line for line in log) == 1
 

@@ -68,8 +68,8 @@ async def test_a_slow_chat_does_not_hold_up_another(world):
 async def test_old_messages_expire_and_idle_chats_leave_memory(world):
     await world.ask("上个月的话")
     world.clock.elapsed += 31 * 86400
-    await world.wait(0)
-    await world.until(lambda: not list(world.app.engine.rooms))
+    await world.live(60)
+    assert list(world.app.engine.rooms) == []
     assert await world.stored_traces() == []
     await world.ask("还记得吗")
     assert "上个月的话" not in world.prompt

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from persona.core.hours import Hours
 from persona.core.settings import ServerSettings
 from persona.core.settings_loader import setting_fields
 
@@ -14,7 +15,8 @@ HEADER = "| Setting | Default | 含义 |\n|---|---|---|\n"
 
 
 def row(name, field):
-    default = to_jsonable_python(field.default)
+    default = field.default
+    default = str(default) if isinstance(default, Hours) else to_jsonable_python(default)
     text = default if isinstance(default, str) else json.dumps(default, ensure_ascii=False)
     shown = "" if default in (None, "", [], {}) else f"`{text}`"
     return f"| `{name}` | {shown} | {field.description} |\n"

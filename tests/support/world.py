@@ -8,10 +8,11 @@ from datetime import datetime
 from random import Random
 
 from persona.app import open_app
-from persona.core.chat import Chat, Message, Person, Quote
+from persona.core.chat import Chat, Message, Person, Quote, Rank
 from persona.core.home import Home
 from persona.core.outlet import Bubble
 from persona.core.settings_loader import load_settings
+from persona.mind.weather import Weather
 from tests.support.clock import ManualClock
 from tests.support.model_server import PATIENCE
 from tests.support.process import KEY, write_character
@@ -37,17 +38,19 @@ class World:
     """It is also the app's outlet and observer."""
 
     account = ACCOUNT
+    ready = True
 
     def __init__(self, folder, model):
         write_character(folder)
         self.home, self.model, self.clock = Home(folder), model, ManualClock()
         self.sent, self.notices, self.traces = [], [], []
-        self.send_errors = []
+        self.send_errors, self.pokes, self.answered_requests = [], [], []
         self.settings = {
             "LLM__BASE_URL": model.url,
             "LLM__API_KEY": KEY,
             "LLM__MODEL": "scripted",
             "PACE": "0",
+            "LIMITS__ENABLED": "false",
         }
         self._ids = map(str, itertools.count(1))
         self._stack = AsyncExitStack()
@@ -57,9 +60,15 @@ class World:
         await self.stop()
         self.settings |= settings
         loaded = load_settings({f"PERSONA__{n}": str(v) for n, v in self.settings.items()})
-        self.app = await self._stack.enter_async_context(
-            open_app(loaded, self.home, clock=self.clock, rng=Random(7), observer=self)
+        weather = Weather(
+            self.clock, f"{self.model.origin}/search", f"{self.model.origin}/forecast"
         )
+        self.app = await self._stack.enter_async_context(
+            open_app(
+                loaded, self.home, clock=self.clock, rng=Random(7), observer=self, weather=weather
+            )
+        )
+        self.app.desk.connect(self)
         return self
 
     async def stop(self):
@@ -83,7 +92,7 @@ class World:
     async def post(self, *arguments, **fields):
         """Deliver a message and return at once."""
         message = self.message(*arguments, **fields)
-        await self.app.engine.hear(message, self)
+        await self.app.desk.hear(message, self)
         return message
 
     async def say(self, *arguments, **fields):
@@ -107,6 +116,23 @@ class World:
         while self.clock.wake_next(until):
             await self._until_asleep()
 
+    async def live(self, seconds, step=60):
+        """Let time pass with the schedule running. Returns what was sent meanwhile."""
+        before = len(self.sent)
+        for _ in range(max(round(seconds / step), 1)):
+            await self.wait(min(step, seconds))
+            await self.app.schedule.run_all()
+        await self.settle()
+        return self.texts[before:]
+
+    def set_time(self, text):
+        """Jump to a local time, written `03-11 08:00`."""
+        moment = datetime.fromisoformat(f"2026-{text}+08:00")
+        self.clock.elapsed += (moment - self.clock.now()).total_seconds()
+
+    async def command(self, text, who=QING, chat=GROUP, rank=Rank.ADMIN):
+        return "\n".join(await self.say(f"/persona {text}", who, chat, rank=rank))
+
     async def until(self, condition):
         async with asyncio.timeout(PATIENCE):
             while not condition():
@@ -127,6 +153,13 @@ class World:
             raise self.send_errors.pop(0)
         self.sent.append(Sent(chat, bubble, next(self._ids), self.clock.now()))
         return self.sent[-1].platform_id
+
+    async def poke(self, chat, person):
+        self.pokes.append((chat, person.number))
+        return True
+
+    async def answer_request(self, kind, ticket, accept):
+        self.answered_requests.append((kind, ticket, accept))
 
     async def tell_operators(self, text):
         self.notices.append(text)

@@ -1,30 +1,45 @@
 """Builds every part once and wires them together."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from random import Random
 
 from persona.character import CharacterFiles
+from persona.conversation.budget import Budget
 from persona.conversation.engine import Engine
 from persona.conversation.faculties import Faculties
-from persona.conversation.parts import Observer, Parts
+from persona.conversation.guards import Guards
+from persona.conversation.parts import Common, Observer, Parts
 from persona.conversation.review import build_linter
+from persona.conversation.standing import Standings
+from persona.conversation.sticker_habit import StickerHabit
 from persona.core.clock import Clock, SystemClock
 from persona.core.home import Home
 from persona.core.log import logger
-from persona.core.settings import Settings
+from persona.core.settings import FacultyName, Settings
+from persona.core.turn import Faculty
 from persona.llm.model import Model
+from persona.llm.pictures import PictureFetcher
 from persona.llm.providers import resolve_endpoints
+from persona.mind.reminding import Reminding
 from persona.mind.thoughts import Thoughts
 from persona.mind.time_sense import TimeSense
-from persona.operations.housekeeping import keep_tidy, tidy
+from persona.mind.weather import Weather
+from persona.operations.commands.order import Services
+from persona.operations.desk import Desk
+from persona.operations.invitations import Invitations
+from persona.operations.schedule import Schedule
+from persona.speech.stickers import Stickers
 from persona.store.database import Database
 from persona.store.journal import Journal
+from persona.store.ledger import Ledger
+from persona.store.reminders import Reminders
+from persona.store.states import States
 from persona.store.transcripts import Transcripts
 
 DEFAULT_CHARACTER = "default"
+_NO_CHARACTER = ""
 
 
 @dataclass(frozen=True)
@@ -32,10 +47,8 @@ class App:
     parts: Parts
     database: Database
     engine: Engine
-
-
-def build_faculties(settings: Settings) -> Faculties:
-    return Faculties([TimeSense(settings.zone), Thoughts()])
+    desk: Desk
+    schedule: Schedule
 
 
 @asynccontextmanager
@@ -44,47 +57,82 @@ async def open_app(
     home: Home,
     *,
     talking: bool = True,
+    stored: bool = True,
     clock: Clock | None = None,
     rng: Random | None = None,
     observer: Observer | None = None,
+    weather: Weather | None = None,
 ) -> AsyncIterator[App]:
-    """An app that is not `talking` is for looking at: it needs no model and does no chores."""
+    """An app that is not `talking` needs no model. One that is not `stored` opens no database.
+
+    Nothing recurs until its schedule is started.
+    """
     clock = clock or SystemClock()
     async with AsyncExitStack() as stack:
         endpoints = resolve_endpoints(settings.llm) if talking else []
         models = [Model(endpoint, settings.llm, clock) for endpoint in endpoints]
-        for model in models:
-            stack.push_async_callback(model.close)
         url = settings.database_url.get_secret_value() if settings.database_url else None
-        database = await Database.open(url, home, clock)
-        stack.push_async_callback(database.close)
-        parts = Parts(
+        database = await Database.open(url, home, clock) if stored else Database(None)
+        pictures, weather = PictureFetcher(settings.images.allowed_hosts), weather or Weather(clock)
+        for close in (database.close, pictures.close, weather.close, *(m.close for m in models)):
+            stack.push_async_callback(close)
+        states = States(database, _NO_CHARACTER)
+        common = Common(
             settings=settings,
+            home=home,
             clock=clock,
             rng=rng or Random(),
-            files=CharacterFiles(home, settings.fallback_persona),
-            faculties=build_faculties(settings),
+            database=database,
             models=models,
+            budget=Budget(settings, Ledger(database), states, clock),
+            guards=Guards(settings.limits, clock),
+            pictures=pictures,
             linter=build_linter(settings.speech),
-            transcripts=Transcripts(database, DEFAULT_CHARACTER),
-            journal=Journal(database, DEFAULT_CHARACTER),
+            outlets={},
             observer=observer,
         )
-        engine = Engine(parts)
+        engine = Engine(_build_character(common, DEFAULT_CHARACTER))
         stack.push_async_callback(engine.close)
+        schedule = Schedule(engine, weather)
+        stack.callback(schedule.stop)
         if talking:
-            parts.files.read()  # so that the log shows what is wrong with them before anyone speaks
-            await _mention_retention(parts)
-            tidy(parts, engine)
-            await database.flush()
-            stack.callback(asyncio.create_task(keep_tidy(parts, engine)).cancel)
-        yield App(parts, database, engine)
+            await _get_ready(engine.parts, schedule)
+        desk = Desk(engine, Services(Invitations(common, states), weather))
+        yield App(engine.parts, database, engine, desk, schedule)
 
 
-async def _mention_retention(parts: Parts) -> None:
+def _build_character(common: Common, character: str) -> Parts:
+    settings, database, home = common.settings, common.database, common.home
+    states, reminders = States(database, character), Reminders(database, character)
+    stickers = StickerHabit(Stickers(home, home.character / "stickers", common.rng))
+    # In the order in which they brief a turn: a later one sees what the earlier ones said.
+    faculties: dict[FacultyName, Faculty] = {
+        "time": TimeSense(settings.zone),
+        "thoughts": Thoughts(),
+        "reminders": Reminding(reminders, settings.zone),
+        "stickers": stickers,
+    }
+    return Parts(
+        **vars(common),
+        character=character,
+        files=CharacterFiles(home, settings.fallback_persona),
+        faculties=Faculties([each for name, each in faculties.items() if settings.has(name)]),
+        stickers=stickers,
+        transcripts=Transcripts(database, character),
+        journal=Journal(database, character),
+        states=states,
+        standings=Standings(states),
+        reminders=reminders,
+    )
+
+
+async def _get_ready(parts: Parts, schedule: Schedule) -> None:
+    parts.files.read()  # so that the log shows what is wrong with them before anyone speaks
     if not await parts.journal.latest(1):
         logger.info(
             "角色听到的聊天原文会在本机保留 {} 天，回答时最近的几十条会发给模型的服务商。"
             "天数由 PERSONA__KEEP_MESSAGES_DAYS 设置",
             parts.settings.keep_messages_days,
         )
+    await schedule.tidy()
+    await parts.database.catch_up()

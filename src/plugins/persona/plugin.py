@@ -51,6 +51,7 @@ def _install() -> None:
             logger.error("角色不会说话。{}", error)
 
     driver.on_shutdown(stack.aclose)
+    driver.on_bot_connect(door.connect)
 
     # One matcher for every kind of event: each further one would cost every message a millisecond.
     @on(priority=_PRIORITY, block=False).handle()

@@ -1,5 +1,6 @@
 """The character of this turn: the files as they are now, or the best that can stand in."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
@@ -28,6 +29,7 @@ from persona.core.log import logger
 
 SETTING = "PERSONA__FALLBACK_PERSONA"
 
+_RECENT_SECONDS = 0.02
 _ORIGINS = {"file": "文件", "previous": "上一个完好的版本", "settings": "设置", "builtin": "内置"}
 
 
@@ -42,15 +44,22 @@ class CharacterFiles:
         )
         self._style_file = WatchedFile(home, STYLE_FILE, parse_style, STYLE_SECTIONS, "内置风格")
         self._options = Options()
+        self._read_at = float("-inf")
         self._sights: dict[str, Sight] = {}
         self._findings: dict[str, tuple[Finding, ...]] = {}
         self._character = Character(
             _builtin_persona(), _builtin_style(), "builtin", "builtin", self._options.locale, (), ()
         )
 
+    def recent(self) -> Character:
+        """For chatter, which can come too fast to look at the disk for each line of it."""
+        return (
+            self._character if time.monotonic() - self._read_at < _RECENT_SECONDS else self.read()
+        )
+
     def read(self) -> Character:
         """Never raises. It parses and logs only the files whose bytes have changed."""
-        sights = self._folder.look()
+        sights, self._read_at = self._folder.look(), time.monotonic()
         if sights == self._sights:
             return self._character
         for name, load in (

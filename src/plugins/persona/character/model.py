@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
-from persona.core.turn import Scene
+from persona.core.turn import Portrait, Scene
 
 PERSONA_FILE = "PERSONA.md"
 STYLE_FILE = "STYLE.md"
@@ -79,3 +80,11 @@ class Character:
     names: tuple[str, ...]
     """What people call it: its name, if that is a name and not prose, and its aliases."""
     findings: tuple[Finding, ...]
+
+    @cached_property
+    def portrait(self) -> Portrait:
+        traits = (" ".join([t.name, t.trigger, t.behaviour]).strip() for t in self.persona.traits)
+        persona = self.persona
+        return Portrait(
+            self.names, self.locale, persona.identity, persona.background, tuple(traits)
+        )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from persona.cli import chat, check, doctor, lint, run, why, workshop
+from persona.cli import chat, check, doctor, lint, run, usage, why, workshop
 from persona.cli.local import with_optional_model
 from persona.cli.terminal import prepare_streams, warn
 from persona.core.errors import PersonaError
@@ -27,6 +27,7 @@ for _command in (
     lint.lint,
     doctor.doctor,
     why.why,
+    usage.usage,
 ):
     _app.command()(_command)
 

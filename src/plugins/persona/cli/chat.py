@@ -13,11 +13,11 @@ from persona.cli.home import Here
 from persona.cli.local import LocalOption, using_model
 from persona.cli.showing import show_prompt, show_trace
 from persona.cli.terminal import is_interactive, read_line, say, warn
-from persona.core.chat import Chat, Message, Person
+from persona.core.chat import POKE, Chat, Message, Person, Rank
 from persona.core.errors import PersonaError
 from persona.core.log import log_to_stderr
-from persona.core.outlet import Bubble
-from persona.core.settings import AccessSettings
+from persona.core.outlet import Bubble, SendError
+from persona.core.settings import AccessSettings, RhythmSettings
 from persona.core.trace import Outcome, Trace
 from persona.llm.exchange import Prompt
 
@@ -41,14 +41,23 @@ class _Screen:
     """The outlet and the observer of the turns."""
 
     account = Person("0", "")
+    ready = True
 
     def __init__(self, shows_workings: bool) -> None:
         self.shows_workings = shows_workings
         self.character_name = ""
 
     async def send(self, chat: Chat, bubble: Bubble) -> str | None:
-        say(f"{self.character_name}：{bubble.text}", "cyan")
+        shown = f"[表情包：{bubble.sticker.name}]" if bubble.sticker else bubble.text
+        say(f"{self.character_name}：{shown}", "cyan")
         return None
+
+    async def poke(self, chat: Chat, person: Person) -> bool:
+        say(f"（{self.character_name}戳了戳你）", "cyan")
+        return True
+
+    async def answer_request(self, kind: str, ticket: str, accept: bool) -> None:
+        raise SendError("终端里没有 QQ")
 
     async def tell_operators(self, text: str) -> None:
         """The operator is at this terminal, and has it from the log."""
@@ -65,12 +74,15 @@ class _Screen:
 
 
 async def _converse(here: Here, where: Chat, me: Person, screen: _Screen) -> None:
-    # The lists are about QQ numbers, and would shut the operator out of their own terminal.
-    settings = here.settings.model_copy(update={"access": AccessSettings()})
+    # These are meant for QQ, and would shut the operator out of their own terminal.
+    unbarred = {"access": AccessSettings(), "rhythm": RhythmSettings()}
+    settings = here.settings.model_copy(update=unbarred)
     async with open_app(settings, here.home, observer=screen) as app:
         log_to_stderr("WARNING")
+        app.desk.connect(screen)
+        app.schedule.start()
         if is_interactive():
-            say("直接打字就行。/show 开关提示词和经过，/quit 退出。", dim=True)
+            say("直接打字就行。/show 开关提示词和经过，/poke 戳一戳，/quit 退出。", dim=True)
         while (line := await _next_line()) not in (None, "/quit", "/exit"):
             if line == "/show":
                 screen.shows_workings = not screen.shows_workings
@@ -80,11 +92,15 @@ async def _converse(here: Here, where: Chat, me: Person, screen: _Screen) -> Non
 
 async def _tell(app: App, screen: _Screen, message: Message) -> None:
     screen.character_name = next(iter(app.parts.files.read().names), "角色")
-    if message.chat.is_group:
+    message.rank, message.poke = Rank.OPERATOR, message.text == "/poke"
+    if message.poke:
+        message.text = POKE
+    elif message.chat.is_group:
         message.text = f"@{screen.account.number} {message.text}"
         message.mentions = (screen.account.number,)
-    await app.engine.hear(message, screen)
+    await app.desk.hear(message, screen)
     await app.engine.settle()
+    app.parts.guards.forgive(message.chat, message.speaker.number)  # a script may be typing
 
 
 async def _next_line() -> str | None:

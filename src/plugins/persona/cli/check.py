@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from persona.app import build_faculties
+from persona.app import open_app
 from persona.character import Character, CharacterFiles
 from persona.cli.home import Here
 from persona.cli.showing import show_prompt
 from persona.cli.terminal import print_json, say
-from persona.core.clock import SystemClock
 from persona.core.log import log_to_stderr
 from persona.core.turn import Scene
+from persona.llm.exchange import Prompt
 from persona.operations.explain import preview_prompt
 
 _SOURCES = {"file": "文件", "previous": "上一个完好的版本", "settings": "设置", "builtin": "内置"}
@@ -29,9 +29,13 @@ def check(
     if as_json:
         print_json(_report(character))
         return
-    faculties = build_faculties(here.settings)
-    show_prompt(asyncio.run(preview_prompt(character, faculties, scene, SystemClock())))
+    show_prompt(asyncio.run(_preview(here, scene)))
     show_character(character)
+
+
+async def _preview(here: Here, scene: Scene) -> Prompt:
+    async with open_app(here.settings, here.home, talking=False, stored=False) as app:
+        return await preview_prompt(app.parts, scene)
 
 
 def read_character(here: Here) -> Character:

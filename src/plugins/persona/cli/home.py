@@ -1,9 +1,12 @@
 """The home that a command works in."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import typer
 
+from persona.app import App, open_app
 from persona.core.chat import Chat
 from persona.core.env_file import read_environment
 from persona.core.home import Home
@@ -22,6 +25,14 @@ class Here:
         home = Home.here()
         environment = read_environment(home)
         return cls(home, environment, load_settings(environment))
+
+    @asynccontextmanager
+    async def stored(self, *, talking: bool = False) -> AsyncIterator[App]:
+        """The app, for a command that is pointless without the database."""
+        async with open_app(self.settings, self.home, talking=talking) as app:
+            if app.database.problem:
+                raise app.database.problem
+            yield app
 
     @property
     def server(self) -> ServerSettings:

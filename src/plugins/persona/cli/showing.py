@@ -31,6 +31,7 @@ def show_prompt(prompt: Prompt) -> None:
 def show_trace(trace: Trace) -> None:
     rows = [("起因", trace.reason.meaning), ("结果", trace.outcome.meaning)]
     rows += [("重写" if call.rewrite else "调用", _call(call)) for call in trace.calls]
+    rows.append(("心里", "；".join(trace.labels)))
     rows.append(("整形", "、".join(_CHANGES.get(change, change) for change in trace.changes)))
     rows.append(("标记", "、".join(f"{name}×{n}" for name, n in Counter(trace.markers).items())))
     if trace.first_bubble_seconds is not None:
@@ -47,6 +48,7 @@ def _call(call: Call) -> str:
         f"{call.seconds:.1f} 秒",
         f"输入 {about}{call.input_tokens}（缓存 {call.cached_tokens}）",
         f"输出 {about}{call.output_tokens}",
+        f"{call.pictures} 张图" if call.pictures else "",
         call.fault and Fault(call.fault).cause,
         call.findings and f"被拦：{' '.join(call.findings)}",
         call.hints and f"提示：{' '.join(call.hints)}",

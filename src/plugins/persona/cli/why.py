@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 from pydantic_core import to_jsonable_python
 
-from persona.app import open_app
 from persona.cli.home import Here, parse_chat
 from persona.cli.showing import show_prompt, show_trace
 from persona.cli.terminal import print_json, say
@@ -26,9 +25,7 @@ def why(
 
 
 async def _show(here: Here, chat: Chat | None, last: int, prompt: bool, as_json: bool) -> None:
-    async with open_app(here.settings, here.home, talking=False) as app:
-        if app.database.problem:
-            raise app.database.problem
+    async with here.stored() as app:
         traces = await app.parts.journal.latest(last, chat)
         if not traces and not as_json:
             say("还没有任何一轮的记录。")

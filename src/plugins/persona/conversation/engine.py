@@ -1,64 +1,121 @@
-"""Where messages come in: hear, decide, and queue a turn. A chat's turns never overlap."""
+"""One character's ears. Everything here runs outside the queue of turns, and can cancel one."""
 
 import asyncio
-import contextlib
-import re
+from datetime import timedelta
 
+from persona.conversation import hearing
+from persona.conversation.attention import ADDRESSED, Attention, Interjecting
+from persona.conversation.floor import Floor
 from persona.conversation.parts import Parts
+from persona.conversation.request import Request
 from persona.conversation.room import Room
 from persona.conversation.rooms import Rooms
-from persona.conversation.transcript import plain_name
+from persona.conversation.standing import Standing
 from persona.conversation.turns import Turns
-from persona.core.chat import Message, Quote
-from persona.core.errors import StoreError
+from persona.core.chat import Chat, Message
 from persona.core.outlet import Outlet
-from persona.core.settings import AccessSettings
-from persona.core.text import shorten
 from persona.core.trace import Outcome, Reason, Trace
 from persona.core.turn import Scene
 
-MAX_MESSAGE_CHARACTERS = 4000
-_QUOTE_CHARACTERS = 100
 _GRACE_SECONDS = 3
+_INTERJECTION = "interjection"
+_INTERJECTION_PAUSE_SECONDS = 4  # somebody else may be about to answer
+_POKE_BACK_CHANCE = 0.4
+_UNTIL_LIFTED = timedelta(days=365)
 
 
 class Engine:
     def __init__(self, parts: Parts) -> None:
-        self.rooms = Rooms(parts.transcripts, parts.clock)
-        self._parts = parts
-        self._turns = Turns(parts)
-        self._closing = False
+        self.parts = parts
+        self.rooms = Rooms(parts)
+        self.attention = Attention(parts)
+        self.floor = Floor(parts, Turns(parts, self.rooms))
 
-    async def hear(self, message: Message, outlet: Outlet, *, taken: bool = False) -> bool:
-        """Whether the character takes it up. What another plugin has `taken` is only context."""
-        account, access = outlet.account.number, self._parts.settings.access
-        if self._closing or message.speaker.number == account:
-            return False
-        if not _may_hear(access, message):
+    async def admit(self, message: Message, outlet: Outlet) -> Room | None:
+        """The message's room, unless it is the character's own, shut out, or a duplicate."""
+        account = outlet.account.number
+        if self.floor.closing or message.speaker.number == account:
+            return None
+        if not hearing.may_hear(self.parts.settings.access, message):
             if not message.chat.is_group or account in message.mentions:
                 self._note_silence(message, Reason.NOT_ALLOWED, stored=False)
-            return False
+            return None
         room = await self.rooms.enter(message.chat)
-        if room.is_duplicate(message):
+        return None if room.is_duplicate(message) else room
+
+    async def hear(self, message: Message, outlet: Outlet, *, taken: bool = False) -> bool:
+        """Whether it was said to the character. What another plugin has `taken` is only context."""
+        if (room := await self.admit(message, outlet)) is None:
             return False
-        quotes_character = await self._resolve_quote(message, room, account)
-        reason = _addressing(message, account, quotes_character)
-        if reason is not Reason.NOT_ADDRESSED and taken:
-            reason = Reason.OTHER_PLUGIN
-        elif reason is not Reason.NOT_ADDRESSED and not _may_answer(access, message):
-            reason = Reason.NOT_ALLOWED
-        message.addressed = reason in (Reason.PRIVATE, Reason.MENTIONED, Reason.QUOTED)
-        message.text = shorten(_with_names(message, room, account), MAX_MESSAGE_CHARACTERS)
-        room.history.add(message)
-        if message.addressed:
+        await hearing.resolve_quote(self.parts, room, message)
+        standing = await self.standing(message.chat, outlet)
+        if message.platform_id in room.recalled_early:
+            return False
+        # From here on nothing is awaited, so no other event can come between.
+        reason = self._decide(message, room, standing, outlet.account.number, taken)
+        room.requests.pop(_INTERJECTION, None)  # it picks up only the last line
+        if not message.poke or reason is Reason.POKED:
+            room.history.add(message)
+        if reason in ADDRESSED or reason is Reason.INTERJECTED:
             room.last_silence = None
-            room.enqueue(message, reason, outlet, self._parts.clock.monotonic())
-            if not room.busy:
-                room.worker = asyncio.create_task(self._work(room))
-        elif reason is not room.last_silence:  # one trace stands for a whole run of chatter
+            self._request_turn(message, room, standing, reason, outlet)
+        elif reason is not room.last_silence:  # one trace stands for a whole run of the same
             room.last_silence = reason
-            self._note_silence(message, reason, stored=True)
+            self._note_silence(message, reason, stored=not message.poke)
         return message.addressed
+
+    async def standing(self, chat: Chat, outlet: Outlet) -> Standing:
+        """The chat's standing, which from now on is reached through this outlet."""
+        standing, account = await self.parts.standings.get(chat), outlet.account.number
+        self.parts.outlets[account] = outlet
+        if standing.account != account:
+            standing.account, standing.muted_until = account, None
+            self.parts.standings.put(chat, standing)
+        return standing
+
+    async def recall(self, chat: Chat, platform_id: str) -> None:
+        if not hearing.may_be_in(self.parts.settings.access, chat):
+            return
+        room = await self.rooms.enter(chat)
+        room.recalled_early.append(platform_id)
+        if gone := await hearing.find_message(self.parts, room, platform_id):
+            room.history.remove(gone)
+            if self.floor.take_back(room, gone):
+                reason = Reason.MENTIONED if chat.is_group else Reason.PRIVATE
+                self._note_silence(gone, reason, stored=False, outcome=Outcome.RECALLED)
+            await self.parts.faculties.unsay(gone)
+
+    async def mute(self, chat: Chat, outlet: Outlet, seconds: int, *, everyone: bool) -> None:
+        """No seconds lift a mute, and a negative number means until it is lifted."""
+        standing, now = await self.standing(chat, outlet), self.parts.clock.now()
+        length = timedelta(seconds=seconds) if 0 < seconds < 10**8 else _UNTIL_LIFTED
+        until = now + length if seconds else None
+        if everyone:
+            standing.all_muted_at, standing.all_muted_until = until and now, until
+        else:
+            standing.muted_until = until
+        self.parts.standings.put(chat, standing)
+        if until:
+            self.fall_silent(chat)
+
+    async def leave(self, chat: Chat) -> None:
+        self.fall_silent(chat)
+        self.parts.standings.put(chat, Standing())
+        self.parts.reminders.drop_chat(chat)
+
+    def fall_silent(self, chat: Chat) -> None:
+        if room := self.rooms.find(chat):
+            room.thread = None
+            self.floor.call_off(room)
+
+    async def reset(self, chat: Chat) -> None:
+        """Clear the conversation. Raises `StoreError`, and then the stored part is still there."""
+        room = await self.rooms.enter(chat)
+        self.fall_silent(chat)
+        room.history.replace([])
+        await self.parts.faculties.reset(chat)
+        if not self.parts.database.problem:
+            await self.parts.transcripts.clear(chat)
 
     async def settle(self) -> None:
         """Wait until no turn is running or due."""
@@ -66,9 +123,9 @@ class Engine:
             await asyncio.wait(workers)
 
     async def close(self) -> None:
-        self._closing = True
-        if workers := self.workers():
-            await asyncio.wait(workers, timeout=_GRACE_SECONDS)
+        self.floor.closing = True
+        if running := [room.worker for room in self.rooms if room.worker and room.current]:
+            await asyncio.wait(running, timeout=_GRACE_SECONDS)
         for worker in self.workers():
             worker.cancel()
         await self.settle()
@@ -76,64 +133,52 @@ class Engine:
     def workers(self) -> list[asyncio.Task[None]]:
         return [room.worker for room in self.rooms if room.worker and room.busy]
 
-    async def _work(self, room: Room) -> None:
-        while room.requests and not self._closing:
-            await self._turns.take(room, room.requests.pop(next(iter(room.requests))))
+    def _decide(
+        self, message: Message, room: Room, standing: Standing, account: str, taken: bool
+    ) -> Reason:
+        reason = self.attention.addressing(message, room, account)
+        hearing.put_names_in(message, room, account)
+        if message.late:
+            return Reason.LATE
+        if taken:
+            return Reason.OTHER_PLUGIN
+        if not hearing.may_answer(self.parts.settings.access, message.speaker.number):
+            return Reason.NOT_ALLOWED if reason in ADDRESSED else reason
+        if self.attention.notice(message, room, standing, reason in ADDRESSED):
+            self.parts.standings.put(message.chat, standing)
+        if reason not in ADDRESSED:
+            return self.attention.interjection(message, room, standing, account)
+        message.addressed = True
+        return self.attention.hindrance(message, room, standing) or reason
 
-    async def _resolve_quote(self, message: Message, room: Room, account: str) -> bool:
-        """Fill in the quote from the history, and tell whether the character is who was quoted."""
-        if not (quote := message.quote):
-            return False
-        quoted = room.history.find(quote.platform_id)
-        if quoted is None:
-            with contextlib.suppress(StoreError):  # then the client's word for it will do
-                quoted = await self._parts.transcripts.find(message.chat, quote.platform_id)
-        # Ids can collide, so where the client names another speaker, the client is right.
-        if quoted and (quote.speaker or quoted.speaker).number == quoted.speaker.number:
-            # Quoting a line that a provider refused must not bring it back into prompts.
-            quote = Quote(quote.platform_id, quoted.speaker, "" if quoted.withheld else quoted.text)
-        elif quote.speaker and quote.speaker.number in self._parts.settings.access.block_users:
-            quote = Quote(quote.platform_id)
-        message.quote = quote._replace(text=shorten(quote.text, _QUOTE_CHARACTERS))
-        return quote.speaker is not None and quote.speaker.number == account
+    def _request_turn(
+        self, message: Message, room: Room, standing: Standing, reason: Reason, outlet: Outlet
+    ) -> None:
+        parts, speaker = self.parts, message.speaker
+        now = parts.clock.monotonic()
+        request = Request(speaker.number, reason, outlet, now, now, speaker)
+        if reason is Reason.INTERJECTED:
+            request.key, request.messages = _INTERJECTION, [message]
+            request.due += _INTERJECTION_PAUSE_SECONDS * parts.settings.pace
+            request.errand = Interjecting(parts, room.chat, standing)
+        elif reason is Reason.POKED:
+            request.key, request.messages, request.scene = "poke", [message], Scene.POKED
+            request.due += parts.settings.pace
+            request.poke_back = parts.rng.random() < _POKE_BACK_CHANCE
+            standing.pokes.add(message.at.astimezone(parts.settings.zone))
+            parts.standings.put(room.chat, standing)
+        else:
+            request = room.open_request(speaker.number) or request
+            if reason in (Reason.MENTIONED, Reason.QUOTED):
+                request.reason = reason
+            self.floor.add_fragment(room, request, message)
+            return
+        self.floor.enqueue(room, request)
 
-    def _note_silence(self, message: Message, reason: Reason, *, stored: bool) -> None:
-        scene = Scene.GROUP if message.chat.is_group else Scene.PRIVATE
+    def _note_silence(
+        self, message: Message, reason: Reason, *, stored: bool, outcome: Outcome = Outcome.QUIET
+    ) -> None:
         new = [message.id] if stored else []
-        trace = Trace(message.chat, message.at, scene, reason, new, outcome=Outcome.QUIET)
-        self._parts.journal.record(trace, message.speaker.number)
-
-
-def _may_hear(access: AccessSettings, message: Message) -> bool:
-    chat = message.chat
-    if message.speaker.number in access.block_users:
-        return False
-    if not chat.is_group:
-        return _may_answer(access, message)
-    allowed = not access.allow_groups or chat.number in access.allow_groups
-    return allowed and chat.number not in access.block_groups
-
-
-def _may_answer(access: AccessSettings, message: Message) -> bool:
-    return not access.allow_users or message.speaker.number in access.allow_users
-
-
-def _addressing(message: Message, account: str, quotes_character: bool) -> Reason:
-    if not message.chat.is_group:
-        return Reason.PRIVATE
-    if account in message.mentions:
-        return Reason.MENTIONED
-    return Reason.QUOTED if quotes_character else Reason.NOT_ADDRESSED
-
-
-def _with_names(message: Message, room: Room, account: str) -> str:
-    """Mentions by name: a model cannot read numbers, and a provider has no need of them."""
-
-    def name(match: re.Match[str]) -> str:
-        if match[1] not in message.mentions:
-            return match[0]
-        return (
-            "@你" if match[1] == account else f"@{plain_name(room.history.name_of(match[1]) or '')}"
-        )
-
-    return re.sub(r"@(\d+)", name, message.text) if message.mentions else message.text
+        scene, now = Scene.usual_in(message.chat), self.parts.clock.now()
+        trace = Trace(message.chat, now, scene, reason, new, outcome=outcome)
+        self.parts.journal.record(trace, message.speaker.number)

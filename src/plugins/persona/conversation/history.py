@@ -23,10 +23,7 @@ class History:
         self._budget = _MAX_CHARACTERS
         self.accepted: set[str] = set()
         """The ids of messages that a provider has seen and not objected to."""
-        for message in stored:
-            self._append(message)
-            if message.own:
-                self.accepted.update(each.id for each in self._messages)
+        self.replace(stored)
 
     @property
     def messages(self) -> Sequence[Message]:
@@ -35,6 +32,20 @@ class History:
     def add(self, message: Message) -> None:
         self._transcripts.add(message)
         self._append(message)
+
+    def replace(self, messages: Sequence[Message]) -> None:
+        self._keep([])
+        for message in messages:
+            self._append(message)
+            if message.own:
+                self.accepted.update(each.id for each in self._messages)
+
+    def remove(self, gone: Message) -> None:
+        self._transcripts.remove(gone)
+        for message in self._messages:
+            if message.quote and message.quote.platform_id == gone.platform_id:
+                message.quote = message.quote._replace(text="", pictures=())
+        self._keep([message for message in self._messages if message.id != gone.id])
 
     def find(self, platform_id: str) -> Message | None:
         return next((m for m in reversed(self._messages) if m.platform_id == platform_id), None)

@@ -1,36 +1,46 @@
 """What people are told when no model answers: little, once, and never in the provider's words."""
 
+from persona.conversation.budget import OverBudget
 from persona.core.chat import Chat
 from persona.core.clock import Clock
 from persona.core.log import logger
 from persona.core.outlet import Outlet
+from persona.core.turn import Turn
 from persona.llm.errors import Fault, ModelError
 
 _APOLOGY = "我这边出了点故障，晚点再找我吧"
 _APOLOGIES = {Fault.FILTERED: "这个我没法接，聊点别的吧", Fault.EMPTY: None}
 _APOLOGY_SECONDS = 30 * 60
+_WORN_OUT, _WORN_OUT_SECONDS = "今天聊不动了，明天再找我吧", 12 * 60 * 60
 _SAME_OUTAGE_SECONDS = 60 * 60
 
 
 class Outages:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._apologised: dict[Chat, float] = {}
+        self._apologised: dict[tuple[Chat, str], float] = {}
         self._last_seen: dict[Fault, float] = {}
 
-    def apology(self, chat: Chat, fault: Fault) -> str | None:
+    def apology(self, turn: Turn, error: ModelError | OverBudget) -> str | None:
         """A line for someone who is waiting, unless this chat has just had one."""
         now = self._clock.monotonic()
-        self._apologised = {
-            c: at for c, at in self._apologised.items() if now - at < _APOLOGY_SECONDS
-        }
-        line = None if chat in self._apologised else _APOLOGIES.get(fault, _APOLOGY)
-        if line:
-            self._apologised[chat] = now
+        self._apologised = {key: until for key, until in self._apologised.items() if now < until}
+        if isinstance(error, ModelError):
+            key, line, seconds = (
+                (turn.chat, ""),
+                _APOLOGIES.get(error.fault, _APOLOGY),
+                _APOLOGY_SECONDS,
+            )
+        else:
+            whose = turn.speaker.number if turn.speaker and error.scope == "person" else error.scope
+            key, line, seconds = (turn.chat, whose), _WORN_OUT, _WORN_OUT_SECONDS
+        if not line or key in self._apologised:
+            return None
+        self._apologised[key] = now + seconds
         return line
 
     def answered(self, chat: Chat) -> None:
-        self._apologised.pop(chat, None)
+        self._apologised.pop((chat, ""), None)
 
     async def report(self, error: ModelError, model: str, outlet: Outlet) -> None:
         now, last = self._clock.monotonic(), self._last_seen.get(error.fault)

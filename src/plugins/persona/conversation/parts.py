@@ -1,4 +1,4 @@
-"""What every turn works with. The app builds it once."""
+"""What every turn of one character works with. The app builds it once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,14 +6,24 @@ from random import Random
 from typing import Protocol
 
 from persona.character import CharacterFiles
+from persona.conversation.budget import Budget
 from persona.conversation.faculties import Faculties
+from persona.conversation.guards import Guards
+from persona.conversation.standing import Standings
+from persona.conversation.sticker_habit import StickerHabit
 from persona.core.clock import Clock
+from persona.core.home import Home
+from persona.core.outlet import Outlet
 from persona.core.settings import Settings
 from persona.core.trace import Trace
 from persona.llm.exchange import Prompt
 from persona.llm.model import Model
+from persona.llm.pictures import PictureFetcher
 from persona.speech.lint import Linter
+from persona.store.database import Database
 from persona.store.journal import Journal
+from persona.store.reminders import Reminders
+from persona.store.states import States
 from persona.store.transcripts import Transcripts
 
 
@@ -26,14 +36,33 @@ class Observer(Protocol):
 
 
 @dataclass(frozen=True)
-class Parts:
+class Common:
+    """What all characters share."""
+
     settings: Settings
+    home: Home
     clock: Clock
     rng: Random
+    database: Database
+    models: Sequence[Model]
+    budget: Budget
+    guards: Guards
+    pictures: PictureFetcher
+    linter: Linter
+    outlets: dict[str, Outlet]
+    """By account."""
+    observer: Observer | None
+
+
+@dataclass(frozen=True)
+class Parts(Common):
+    character: str
+    """What its rows in the store are keyed by."""
     files: CharacterFiles
     faculties: Faculties
-    models: Sequence[Model]
-    linter: Linter
+    stickers: StickerHabit
     transcripts: Transcripts
     journal: Journal
-    observer: Observer | None = None
+    states: States
+    standings: Standings
+    reminders: Reminders

@@ -22,12 +22,12 @@ def build_linter(speech: SpeechSettings) -> Linter:
 
 
 class Review:
-    def __init__(self, linter: Linter, exempt: Sequence[str], locale: str, turn: Turn) -> None:
+    def __init__(self, linter: Linter, exempt: Sequence[str], turn: Turn) -> None:
         self._exempt = exempt
         self._linter = linter
-        self._locale = locale
+        self._locale = turn.portrait.locale
         self._max_sentences = turn.max_sentences or 3
-        self._asked = "\n".join(message.text for message in turn.new)
+        self._asked = turn.text
         self._earlier = _exchanges(turn)[-_EXCHANGES_REMEMBERED:]
 
     def findings(self, bubbles: Sequence[Bubble]) -> list[Finding]:
@@ -71,7 +71,8 @@ def _exchanges(turn: Turn) -> list[Exchange]:
     exchanges, asked = [], ""
     for own, group in groupby(turn.history, key=lambda message: message.own):
         if own:
-            exchanges.append(Exchange(asked, "\n".join(message.text for message in group)))
+            words = (message.text for message in group if not message.text.startswith("[["))
+            exchanges.append(Exchange(asked, "\n".join(words)))
         else:
             asked = "\n".join(message.text for message in group if message.addressed)
     return exchanges

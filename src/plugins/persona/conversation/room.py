@@ -1,28 +1,26 @@
 """One chat while it is in memory: its history, and what waits for a turn."""
 
 import asyncio
-from collections import OrderedDict
-from dataclasses import dataclass, field
+from collections import OrderedDict, deque
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from persona.conversation.history import History
+from persona.conversation.request import Request
 from persona.core.chat import Chat, Message
-from persona.core.outlet import Outlet
 from persona.core.trace import Reason
 
 _REDELIVERY = timedelta(minutes=10)
 _MAX_REMEMBERED = 2000
-_MAX_MESSAGES_A_TURN = 10
 
 
 @dataclass
-class Request:
-    """What one person has said to the character since their last turn."""
+class Thread:
+    """The exchange that the character is in, which goes on without an @."""
 
-    reason: Reason
-    outlet: Outlet
-    since: float
-    messages: list[Message] = field(default_factory=list)
+    partner: str | None
+    spoke_at: float
+    length: int = 0
 
 
 class Room:
@@ -30,10 +28,17 @@ class Room:
         self.chat = chat
         self.history = history
         self.requests: dict[str, Request] = {}
-        """By speaker, in the order of asking."""
+        self.current: Request | None = None
         self.worker: asyncio.Task[None] | None = None
+        self.turn_lock = asyncio.Lock()
+        self.thread: Thread | None = None
+        self.stickers_sent: deque[str] = deque(maxlen=8)
+        self.recalled_early: deque[str] = deque(maxlen=20)
+        """Events keep no order, so a recall can overtake its message."""
         self.last_heard = 0.0
         self.last_silence: Reason | None = None
+        self.outdated = False
+        """Another process has changed the store since the history was read."""
         self._delivered: OrderedDict[int, datetime] = OrderedDict()
         for message in history.messages:
             self.is_duplicate(message)
@@ -41,6 +46,12 @@ class Room:
     @property
     def busy(self) -> bool:
         return self.worker is not None and not self.worker.done()
+
+    def open_request(self, key: str) -> Request | None:
+        """The request under this key whose answer has not begun to go out."""
+        current = self.current
+        is_open = current is not None and current.key == key and not current.committed
+        return self.requests.get(key) or (current if is_open else None)
 
     def is_duplicate(self, message: Message) -> bool:
         """Ids are hashes and can collide, so one counts only for its speaker, and not for long."""
@@ -54,7 +65,3 @@ class Room:
         if len(self._delivered) > _MAX_REMEMBERED:
             self._delivered.popitem(last=False)
         return False
-
-    def enqueue(self, message: Message, reason: Reason, outlet: Outlet, now: float) -> None:
-        request = self.requests.setdefault(message.speaker.number, Request(reason, outlet, now))
-        request.messages = [*request.messages, message][-_MAX_MESSAGES_A_TURN:]

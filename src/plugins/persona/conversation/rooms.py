@@ -4,45 +4,64 @@ import asyncio
 from collections.abc import Iterator
 
 from persona.conversation.history import MAX_MESSAGES, History
+from persona.conversation.parts import Parts
 from persona.conversation.room import Room
-from persona.core.chat import Chat
-from persona.core.clock import Clock
+from persona.core.chat import Chat, Message
 from persona.core.errors import StoreError
 from persona.core.log import logger
-from persona.store.transcripts import Transcripts
 
 _IDLE_SECONDS = 60 * 60
 
 
 class Rooms:
-    def __init__(self, transcripts: Transcripts, clock: Clock) -> None:
-        self._transcripts = transcripts
-        self._clock = clock
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
         self._rooms: dict[Chat, Room] = {}
         self._loading: dict[Chat, asyncio.Lock] = {}
+        parts.database.on_outside_change(self._mark_outdated)
 
     def __iter__(self) -> Iterator[Room]:
         return iter(list(self._rooms.values()))
 
+    def find(self, chat: Chat) -> Room | None:
+        return self._rooms.get(chat)
+
     async def enter(self, chat: Chat) -> Room:
         # The lock is fair, so messages that arrive during a load keep their order.
         async with self._loading.setdefault(chat, asyncio.Lock()):
-            if chat not in self._rooms:
-                self._rooms[chat] = await self._load(chat)
-        room = self._rooms[chat]
-        room.last_heard = self._clock.monotonic()
+            if (room := self._rooms.get(chat)) is None:
+                history = History(self._parts.transcripts, await self._stored(chat) or [])
+                room = self._rooms[chat] = Room(chat, history)
+            room.last_heard = self._parts.clock.monotonic()
+            if room.outdated:
+                await self._reload(room)
         return room
 
     def release_idle(self) -> None:
-        now = self._clock.monotonic()
+        now = self._parts.clock.monotonic()
         for room in self:
             if not room.busy and now - room.last_heard > _IDLE_SECONDS:
                 del self._rooms[room.chat], self._loading[room.chat]
+                self._parts.states.release(room.chat)
 
-    async def _load(self, chat: Chat) -> Room:
+    def _mark_outdated(self) -> None:
+        for room in self:
+            room.outdated = True
+
+    async def _reload(self, room: Room) -> None:
+        known = {message.id: message for message in room.history.messages}
+        stored = await self._stored(room.chat)
+        room.outdated = False
+        if stored is not None:
+            seen = known.keys() | {message.id for message in stored}
+            meanwhile = [message for message in room.history.messages if message.id not in seen]
+            for message in stored:
+                message.pictures = known[message.id].pictures if message.id in known else ()
+            room.history.replace([*stored, *meanwhile])
+
+    async def _stored(self, chat: Chat) -> list[Message] | None:
         try:
-            stored = await self._transcripts.latest(chat, MAX_MESSAGES)
+            return await self._parts.transcripts.latest(chat, MAX_MESSAGES)
         except StoreError as error:
             logger.error("{} 的聊天记录读不出来，先不带记录继续。{}", chat, error)
-            stored = []
-        return Room(chat, History(self._transcripts, stored))
+            return None

@@ -1,36 +1,17 @@
 """Messages as the model reads them. What people type is data: it cannot pass for anything else."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from persona.core.chat import Message, Person
-from persona.core.text import one_line, shorten
+from persona.core.quoting import as_data, plain_name, quoted
+from persona.core.text import shorten
 
-_NAME_LENGTH = 16
 _QUOTE_LENGTH = 40
 _LONG_PAUSE = timedelta(minutes=30)
 _NOT_NAMES = ("你", "我", "系统", "规矩", "现在", "system", "assistant", "user")
-
-# The engine alone writes 【】, so a heading or a note cannot be typed.
-_ENGINE_BRACKETS = str.maketrans("【】", "〖〗")
-# The inside of `[[`, `]]`, `<|im_start|>` and `<think>`: a space there makes them ordinary text.
-_SEAMS = re.compile(
-    r"(?<=[\[［〔])(?=[\[［〔])|(?<=[\]］〕])(?=[\]］〕])|(?<=<)(?=[|｜]|/?think|/?s>)", re.I
-)
-_NOT_IN_NAMES = re.compile(r"[:：#＃@\[\]［］【】〔〕（）()「」<>]")
-_INVISIBLE = re.compile("[\u200b\u200c\u200e\u200f\u202a-\u202e\u2060-\u2069\u3164\ufeff]")
-
-
-def as_data(text: str) -> str:
-    return _SEAMS.sub(" ", _INVISIBLE.sub("", text).translate(_ENGINE_BRACKETS))
-
-
-def plain_name(name: str) -> str:
-    printable = "".join(char if char.isprintable() else " " for char in _INVISIBLE.sub("", name))
-    return one_line(_NOT_IN_NAMES.sub(" ", printable))[:_NAME_LENGTH].strip() or "某人"
 
 
 def history_limit(message: Message) -> int:
@@ -45,14 +26,14 @@ class Transcript:
         self, messages: Iterable[Message], own_names: Collection[str], account: str
     ) -> None:
         self._account = account
-        quoted: dict[str, Person] = {}
+        cited: dict[str, Person] = {}
         speakers: dict[str, Person] = {}
         for message in messages:
             if message.quote and message.quote.speaker:
-                quoted[message.quote.speaker.number] = message.quote.speaker
+                cited[message.quote.speaker.number] = message.quote.speaker
             if not message.own:
                 speakers[message.speaker.number] = message.speaker
-        everyone = [person for person in (quoted | speakers).values() if person.number != account]
+        everyone = [person for person in (cited | speakers).values() if person.number != account]
         self._labels = _labels(everyone, own_names)
         self.people = {
             self._labels[person.number]: Person(person.number, plain_name(person.name))
@@ -76,13 +57,12 @@ class Transcript:
             return ""
         if not quote.speaker:
             return "（回复一条更早的消息）"
-        excerpt = shorten(one_line(as_data(quote.text)), _QUOTE_LENGTH)
-        words = "「{}」".format(excerpt.replace("「", "『").replace("」", "』")) if excerpt else ""
+        words = quoted(quote.text, _QUOTE_LENGTH) if quote.text.strip() else ""
         return f"（回复{self.label(quote.speaker)}{words}）"
 
 
-def pause_between(earlier: Message, later: Message) -> str:
-    pause = later.at - earlier.at
+def pause_between(earlier: datetime, later: datetime) -> str:
+    pause = later - earlier
     if pause < _LONG_PAUSE:
         return ""
     hours = pause / timedelta(hours=1)

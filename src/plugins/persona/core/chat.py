@@ -6,6 +6,9 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+POKE = "[戳了戳你]"
+"""The text of a message that is a poke."""
+
 
 class Chat(NamedTuple):
     kind: Literal["group", "private"]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -13,9 +13,12 @@ from pydantic import (
     ConfigDict,
     Field,
     IPvAnyAddress,
+    PlainSerializer,
+    PlainValidator,
     SecretStr,
 )
 
+from persona.core.hours import Hours
 from persona.core.log import keep_secret
 
 
@@ -97,6 +100,22 @@ Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Numbers = Annotated[
     frozenset[Annotated[str, AfterValidator(_qq_number)]], BeforeValidator(_as_list)
 ]
+Span = Annotated[Hours, PlainValidator(lambda value: Hours.parse(str(value))), PlainSerializer(str)]
+FacultyName = Literal[
+    "time",
+    "thoughts",
+    "memory",
+    "lore",
+    "reading",
+    "relations",
+    "feelings",
+    "modesty",
+    "modes",
+    "growth",
+    "safety",
+    "reminders",
+    "stickers",
+]
 Price = Annotated[float, Field(ge=0)]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(_from_json)]
 
@@ -167,6 +186,41 @@ class AccessSettings(Section):
     block_users: Numbers = Field(default=frozenset(), description="不理这些人，也不记他们的话")
 
 
+class LimitSettings(Section):
+    enabled: bool = Field(default=True, description="限速、预算和防机器人互聊的总开关")
+    daily_tokens: int = Field(
+        default=2_000_000, ge=0, description="一天用到这么多 token 就不再调用模型"
+    )
+    chat_share: float = Field(default=1, gt=0, le=1, description="一个群最多用掉其中多大的比例")
+    person_share: float = Field(
+        default=0.25, gt=0, le=1, description="一个人最多用掉其中多大的比例；管理员不限"
+    )
+    person_per_minute: int = Field(default=15, ge=1, description="一分钟最多回同一个人几轮")
+    chat_per_minute: int = Field(default=30, ge=1, description="一分钟最多在同一个群回几轮")
+    concurrent_calls: int = Field(default=16, ge=1, le=100, description="同时最多几个模型调用")
+
+
+class RhythmSettings(Section):
+    sleep_hours: Span = Field(
+        default=Hours(), description="这段时间在睡觉，醒了才回，比如 01:00-08:00"
+    )
+    lively_hours: Span = Field(default=Hours(), description="这段时间更爱插话")
+
+
+class InitiativeSettings(Section):
+    quiet_hours: Span = Field(
+        default=Hours.parse("23:00-08:00"), description="这段时间不插话，也不主动开口"
+    )
+    greeting_hours: Span = Field(default=Hours.parse("08:30-10:30"), description="每天问候的时段")
+    daily_cap: int = Field(default=2, ge=0, description="一个聊天里一天最多主动开口几次")
+    weekly_cap: int = Field(default=6, ge=0, description="一个聊天里七天最多主动开口几次")
+    gap_hours: float = Field(default=4, ge=0, le=8760, description="两次主动开口至少隔几小时")
+    interjections_a_day: int = Field(default=12, ge=0, description="一个群里一天最多试着插话几次")
+    interjection_gap_minutes: float = Field(
+        default=15, ge=0, le=1440, description="两次插话至少隔几分钟；没人理就成倍加长"
+    )
+
+
 class ImageSettings(Section):
     allowed_hosts: Words = Field(default=(), description="允许从这些内网主机下载图片")
 
@@ -177,7 +231,13 @@ class Settings(Section):
     llm: LlmSettings = LlmSettings()
     speech: SpeechSettings = SpeechSettings()
     access: AccessSettings = AccessSettings()
+    limits: LimitSettings = LimitSettings()
+    rhythm: RhythmSettings = RhythmSettings()
+    initiative: InitiativeSettings = InitiativeSettings()
     images: ImageSettings = ImageSettings()
+    switched_off: Annotated[frozenset[FacultyName], BeforeValidator(_as_list)] = Field(
+        default=frozenset(), description=f"关掉哪些能力：{'、'.join(get_args(FacultyName))}"
+    )
     pace: float = Field(
         default=1, ge=0, le=10, description="所有像人一样的等待都乘上它；0 就是不等"
     )
@@ -189,6 +249,9 @@ class Settings(Section):
     database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = Field(
         default=None, description="不填就用 data/ 下的 SQLite"
     )
+
+    def has(self, faculty: FacultyName) -> bool:
+        return faculty not in self.switched_off
 
     @property
     def zone(self) -> ZoneInfo:

@@ -6,6 +6,11 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 """The Chinese characters, as the inside of a character class."""
 
 _HAN = re.compile(f"[{HAN}]")
+_QUESTION = re.compile(
+    r"\w[?？]|[吗嗎][^\w]{0,4}$|(?:什么|什麼|啥|谁|誰|哪[儿里裡个個些]|怎么|怎麼|多少)(?![都也])"
+    r"|为什么|为啥|几[点个号岁时]|咋[办样整弄]|(\w)[不没]\1|请问",
+    re.M,
+)
 
 
 def has_han(text: str) -> bool:
@@ -23,3 +28,7 @@ def one_line(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def is_question(text: str) -> bool:
+    return _QUESTION.search(text) is not None

@@ -26,13 +26,43 @@ class Reason(Explained):
     PRIVATE = "private", "私聊"
     MENTIONED = "mentioned", "被 @ 了"
     QUOTED = "quoted", "有人回复了它的话"
+    NAMED = "named", "有人叫了它的名字"
+    FOLLOW_UP = "follow_up", "刚才在跟它说话的人又说了一句"
+    INTERJECTED = "interjected", "想插句话"
+    POKED = "poked", "被戳了"
+    WOKE = "woke", "睡醒了，回睡着时的消息"
+    REMINDER = "reminder", "提醒到点了"
+    GREETING = "greeting", "每天的问候"
+    FESTIVAL = "festival", "过节"
+    ANNIVERSARY = "anniversary", "生日或纪念日"
+    WEATHER = "weather", "天气值得说一声"
+    CHECK_IN = "check_in", "好久没听到这个人的消息"
+    LULL = "lull", "群里冷场了"
     NOT_ADDRESSED = "not_addressed", "不是对它说的"
     NOT_ALLOWED = "not_allowed", "这个群或这个人被名单挡住了"
     OTHER_PLUGIN = "other_plugin", "这是别的插件的命令"
+    LATE = "late", "是断线期间的旧消息"
+    MUTED = "muted", "被禁言了"
+    TOLD_TO_BE_QUIET = "told_to_be_quiet", "有人让它安静"
+    ASLEEP = "asleep", "在睡觉"
+    QUIET_HOURS = "quiet_hours", "现在是免打扰时段"
+    TOO_FAST = "too_fast", "回得太频繁，被限速了"
+    LOOP = "loop", "对方每次都秒回，像是另一个机器人"
+    NOT_INTERESTED = "not_interested", "这句话不值得插嘴"
+    SAID_ENOUGH = "said_enough", "它最近在群里说得够多了"
+    COOLING_DOWN = "cooling_down", "离上一次太近"
+    UNANSWERED = "unanswered", "上次主动开口还没人理"
+    WEEKLY_CAP = "weekly_cap", "这七天的次数用完了"
+    DAILY_CAP = "daily_cap", "今天的次数用完了"
 
 
 class Outcome(Explained):
     SPOKE = "spoke", "说了话"
+    POKED_BACK = "poked_back", "戳了回去"
+    OVER_BUDGET = "over_budget", "今天的 token 预算用完了"
+    SUPERSEDED = "superseded", "对方又说了一句，并到下一轮一起回"
+    RECALLED = "recalled", "消息被撤回了，没有回"
+    ERASED = "erased", "这个人要求忘掉一切，这一轮作废"
     QUIET = "quiet", "没说话，也没调用模型"
     CHOSE_SILENCE = "chose_silence", "它选择不说话"
     NOTHING_TO_SEND = "nothing_to_send", "模型没给出能发的话"
@@ -50,6 +80,7 @@ class Call:
     rewrite: bool = False
     streamed: bool = False
     """Its bubbles could go out before it ended."""
+    pictures: int = 0
     seconds: float = 0
     fault: str | None = None
     input_tokens: int = 0
@@ -78,5 +109,8 @@ class Trace:
     """The kinds of change that shaping made."""
     markers: list[str] = field(default_factory=list)
     """Their names, never their arguments."""
+    labels: list[str] = field(default_factory=list)
+    """What the faculties made of the turn."""
+    recalled: list[str] = field(default_factory=list)
     first_bubble_seconds: float | None = None
     id: str = field(default_factory=new_id)

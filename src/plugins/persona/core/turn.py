@@ -126,11 +126,20 @@ class Reply:
     markers: tuple[Marker, ...] = ()
 
 
+class Objection(NamedTuple):
+    why: str
+    """A sentence for the model, which gets one rewrite."""
+    instead: str = ""
+    """What the engine says in the draft's place if the rewrite is no better."""
+
+
 class Faculty:
     """One part of the mind. It overrides the steps that it has something to do in."""
 
     markers: Mapping[str, str] = {}
     """The markers that it understands, each with the line that teaches it to the model."""
+    promises = False
+    """Its markers are absorbed before the reply goes out, which a `PersonaError` then stops."""
 
     def is_urgent(self, message: Message) -> bool:
         """Whether a message to the character must be answered although it rests or is limited."""
@@ -140,8 +149,8 @@ class Faculty:
         """Before the model is asked. It changes nothing: a turn may be cancelled, or a preview."""
         return Brief()
 
-    async def object_to(self, turn: Turn, draft: Reply) -> str | None:
-        """Why a draft must be rewritten, in a sentence for the model. Needs `no_early_bubble`."""
+    async def object_to(self, turn: Turn, draft: Reply) -> Objection | None:
+        """Judge a whole draft. Without `no_early_bubble`, some of it may have gone out."""
         return None
 
     async def absorb(self, turn: Turn, reply: Reply) -> tuple[str, ...] | None:

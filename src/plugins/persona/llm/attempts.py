@@ -43,6 +43,10 @@ class Attempts:
         left = self._deadline - self._clock.monotonic()
         return left / 2 if len(self._models) > 1 else left
 
+    def postpone(self, seconds: float) -> None:
+        """Time spent in the queue for a call is not the model's."""
+        self._deadline += seconds
+
     async def recover(self, error: ModelError) -> bool:
         """Get ready for another call, after any wait that is due. False if none is left."""
         if error.fault is Fault.REJECTED and self.model.adapt_to(error):

@@ -1,16 +1,20 @@
 """Past and imagined turns, put together again for the operator to read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from persona.character import Character
-from persona.conversation.faculties import Faculties
 from persona.conversation.parts import Parts
-from persona.conversation.prompt import Prompter
-from persona.core.chat import Chat, Message, Person
-from persona.core.clock import Clock
-from persona.core.trace import Trace
+from persona.conversation.prompt import Prompter, occasion_for
+from persona.core.chat import POKE, Chat, Message, Person
+from persona.core.trace import Reason, Trace
 from persona.core.turn import Scene, Turn
 from persona.llm.exchange import Prompt
+
+_EXAMPLES = {
+    Scene.PRIVATE: ("在干嘛", Reason.PRIVATE),
+    Scene.GROUP: ("@你 在干嘛", Reason.MENTIONED),
+    Scene.POKED: (POKE, Reason.POKED),
+    Scene.UNPROMPTED: ("", Reason.GREETING),
+}
 
 
 @dataclass(frozen=True)
@@ -33,24 +37,26 @@ async def explain(parts: Parts, trace: Trace) -> Explanation:
 
 
 async def rebuild_prompt(parts: Parts, past: Explanation) -> Prompt:
-    """Prompts are not stored, so this one has the character's files as they are now."""
-    trace = past.trace
-    turn = Turn(trace.chat, trace.scene, trace.at, past.new, past.history, past.new[-1].speaker)
-    return await _prompt(parts.files.read(), parts.faculties, turn, Person(trace.account, ""))
+    """Prompts are not stored, so this one has the files and the mood as they are now."""
+    trace, speaker = past.trace, past.new[-1].speaker if past.new else None
+    turn = Turn(trace.chat, trace.scene, trace.at, past.new, past.history, speaker)
+    turn = replace(turn, recalled_then=tuple(trace.recalled))
+    return await _prompt(parts, turn, trace.reason, Person(trace.account, ""))
 
 
-async def preview_prompt(
-    character: Character, faculties: Faculties, scene: Scene, clock: Clock
-) -> Prompt:
-    chat = Chat("private" if scene is Scene.PRIVATE else "group", "preview")
-    text = "@你 在干嘛" if chat.is_group else "在干嘛"
-    message = Message(chat, Person("preview", "阿青"), text, clock.now(), addressed=True)
-    turn = Turn(chat, scene, clock.now(), (message,), (), message.speaker)
-    return await _prompt(character, faculties, turn, Person("", ""))
+async def preview_prompt(parts: Parts, scene: Scene) -> Prompt:
+    chat, now = Chat("private" if scene is Scene.PRIVATE else "group", "preview"), parts.clock.now()
+    text, reason = _EXAMPLES[scene]
+    speaker = Person("preview", "阿青") if text else None
+    new = (Message(chat, speaker, text, now, addressed=True),) if speaker else ()
+    turn = Turn(chat, scene, now, new, (), speaker, recalled_then=())
+    return await _prompt(parts, turn, reason, Person("", ""))
 
 
-async def _prompt(
-    character: Character, faculties: Faculties, turn: Turn, account: Person
-) -> Prompt:
-    turn = await faculties.brief(turn)
-    return Prompter(character, turn, account, faculties.marker_guide).build(turn.history)
+async def _prompt(parts: Parts, turn: Turn, reason: Reason, account: Person) -> Prompt:
+    character = parts.files.read()
+    occasion = occasion_for(reason) if turn.new else f"（{reason.meaning}，你主动开口。）"
+    turn = await parts.faculties.brief(
+        replace(turn, portrait=character.portrait, occasion=occasion)
+    )
+    return Prompter(character, turn, account, parts.faculties.marker_guide).build(turn.history)

@@ -10,6 +10,7 @@ from persona.character.model import PERSONA_FILE, STYLE_FILE
 from persona.core.errors import FileError
 from persona.core.files import write_text
 from persona.core.home import Home
+from persona.speech.stickers import add_starter_stickers
 
 CHARACTER_FILES = (PERSONA_FILE, STYLE_FILE)
 
@@ -20,6 +21,8 @@ def add_missing_files(home: Home, kind: Literal["minimal", "full"]) -> list[Path
     missing = [path for path in paths if not path.exists() and not path.is_symlink()]
     for path in missing:
         write_text(path, template(kind, path.name))
+    if missing:
+        add_starter_stickers(home.character / "stickers")
     return missing
 
 

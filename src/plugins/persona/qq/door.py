@@ -6,13 +6,13 @@ from nonebot.adapters.onebot.v11 import (
     Bot,
     Event,
     HeartbeatMetaEvent,
-    LifecycleMetaEvent,
     MessageEvent,
 )
 
 from persona.app import App
 from persona.core.log import log_failure, logger
 from persona.qq.incoming import read_message
+from persona.qq.notices import take_notice, take_request
 from persona.qq.outlet import QqOutlet
 
 
@@ -26,31 +26,45 @@ class Door:
 
     def open(self, app: App) -> None:
         self.app = app
+        app.schedule.start()
 
     async def receive(self, bot: Bot, event: Event, *, taken: bool) -> bool:
         """Whether the character has used the event. `taken` says that another plugin has."""
         if self.app is None:
             return False
-        if bot.self_id not in self.outlets:
-            self.outlets[bot.self_id] = QqOutlet(bot.self_id, self._superusers)
         try:
-            return await self._dispatch(self.app, self.outlets[bot.self_id], event, taken)
+            return await self._dispatch(self.app, self._outlet(bot), event, taken)
         except Exception as error:  # noqa: BLE001
             log_failure("处理一个 QQ 事件时出错了", error)
             return False
 
+    async def connect(self, bot: Bot) -> None:
+        outlet = self._outlet(bot)
+        outlet.logged_in = True
+        if self.app:
+            self.app.desk.connect(outlet)
+        logger.info("QQ {} 连上了", bot.self_id)
+        await outlet.learn_name()
+
+    def _outlet(self, bot: Bot) -> QqOutlet:
+        if bot.self_id not in self.outlets:
+            self.outlets[bot.self_id] = QqOutlet(bot.self_id, self._superusers)
+        return self.outlets[bot.self_id]
+
     async def _dispatch(self, app: App, outlet: QqOutlet, event: Event, taken: bool) -> bool:
+        now = app.parts.clock.now()
         if isinstance(event, MessageEvent):
-            message = await read_message(event, outlet, app.parts.clock.now())
-            return await app.engine.hear(message, outlet, taken=taken)
-        if isinstance(event, LifecycleMetaEvent):
-            outlet.logged_in = True
-            await outlet.learn_name()
-            logger.info("QQ {} 连上了", outlet.account.number)
-        elif isinstance(event, HeartbeatMetaEvent):
-            _note_login(outlet, event.status.online)
+            return await app.desk.hear(await read_message(event, outlet, now), outlet, taken=taken)
+        if event.post_type == "meta_event":
+            outlet.set_clock(event.time, now)
+            if isinstance(event, HeartbeatMetaEvent):
+                _note_login(outlet, event.status.online)
         elif getattr(event, "notice_type", None) == "bot_offline":
             _note_login(outlet, False)
+        elif event.post_type == "notice":
+            return await take_notice(event, outlet, app)
+        elif event.post_type == "request":
+            await take_request(event, outlet, app)
         return False
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from nonebot.adapters.onebot.v11 import GroupMessageEvent, MessageEvent, MessageSegment
 from nonebot.adapters.onebot.v11.event import Sender
 
-from persona.core.chat import Chat, Message, Person, Quote
+from persona.core.chat import Chat, Message, Person, Quote, Rank
 from persona.qq.outlet import QqOutlet
 from persona.qq.segments import Segment, read_segments, storable
 
@@ -21,6 +21,9 @@ async def read_message(event: MessageEvent, outlet: QqOutlet, now: datetime) -> 
     segments = _plain(event.original_message)
     if not chat.is_group:
         segments = await _with_forwards(segments, outlet)
+    age = outlet.age_of(event.time, now)
+    if age is None:
+        segments = await _with_speech(segments, event.message_id, outlet)
     content = read_segments(segments, account)
     quote = Quote(content.quoted_id) if content.quoted_id else None
     if quote and event.reply and event.reply.sender.user_id is not None:
@@ -28,15 +31,19 @@ async def read_message(event: MessageEvent, outlet: QqOutlet, now: datetime) -> 
         if account in content.mentions:
             quoted = await _with_forwards(quoted, outlet)
         speaker = _person(event.reply.sender.user_id, event.reply.sender)
-        quote = Quote(quote.platform_id, speaker, read_segments(quoted, account).text)
+        said = read_segments(quoted, account)
+        quote = Quote(quote.platform_id, speaker, said.text, tuple(said.pictures))
     return Message(
         chat,
         _person(event.user_id, event.sender),
         content.text,
-        now,
+        now - age if age else now,
         platform_id=str(event.message_id),
         quote=quote,
         mentions=tuple(content.mentions),
+        pictures=tuple(content.pictures),
+        rank=_rank(event, outlet),
+        late=age is not None,
     )
 
 
@@ -58,3 +65,16 @@ async def _with_forwards(segments: list[Segment], outlet: QqOutlet) -> list[Segm
             nodes = found.get("messages") or found.get("message")
             return [*segments[:index], (kind, {"content": nodes}), *segments[index + 1 :]]
     return segments
+
+
+def _rank(event: MessageEvent, outlet: QqOutlet) -> Rank:
+    if str(event.user_id) in outlet.superusers:
+        return Rank.OPERATOR
+    return Rank.ADMIN if event.sender.role in ("owner", "admin") else Rank.MEMBER
+
+
+async def _with_speech(segments: list[Segment], message_id: int, outlet: QqOutlet) -> list[Segment]:
+    if all(kind != "record" for kind, _ in segments):
+        return segments
+    spoken = {"text": await outlet.transcribe(message_id)}
+    return [(kind, spoken if kind == "record" else data) for kind, data in segments]

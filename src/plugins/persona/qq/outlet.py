@@ -1,6 +1,8 @@
 """Speaking through one QQ account."""
 
+import base64
 from collections.abc import Collection
+from datetime import datetime, timedelta
 from typing import Any
 
 import nonebot
@@ -14,6 +16,8 @@ from persona.core.text import shorten
 from persona.qq.segments import storable
 
 _ASK_SECONDS = 5
+_STALE_SECONDS = 5 * 60
+_PLAUSIBLE_TIME = 10**9
 
 
 class QqOutlet:
@@ -21,11 +25,27 @@ class QqOutlet:
         self.account = Person(number, "")
         self.logged_in = True
         """As far as the client has said. Its socket can outlive a logout."""
-        self._superusers = superusers
+        self.superusers = superusers
+        self._skew = 0.0
 
     @property
     def connected(self) -> bool:
         return self.account.number in nonebot.get_bots()
+
+    @property
+    def ready(self) -> bool:
+        return self.connected and self.logged_in
+
+    def set_clock(self, client_time: int, now: datetime) -> None:
+        """A machine whose clock runs ahead must not take every message for an old one."""
+        self._skew = max(now.timestamp() - client_time, 0) if client_time > _PLAUSIBLE_TIME else 0
+
+    def age_of(self, event_time: object, now: datetime) -> timedelta | None:
+        """How old an event is, if it is too old to be answered."""
+        if not isinstance(event_time, int) or event_time < _PLAUSIBLE_TIME:
+            return None
+        age = now.timestamp() - self._skew - event_time
+        return timedelta(seconds=age) if age > _STALE_SECONDS else None
 
     async def learn_name(self) -> None:
         if nickname := storable((await self.ask("get_login_info")).get("nickname")):
@@ -42,8 +62,31 @@ class QqOutlet:
             )
         return str(receipt["message_id"]) if "message_id" in receipt else None
 
+    async def poke(self, chat: Chat, person: Person) -> bool:
+        target = {"user_id": int(person.number)}
+        target |= {"group_id": int(chat.number)} if chat.is_group else {}
+        for action in ("group_poke" if chat.is_group else "friend_poke", "send_poke"):
+            try:
+                await self._call(action, _timeout=_ASK_SECONDS, **target)
+            except SendUnconfirmed:
+                pass
+            except SendError:
+                continue
+            return True
+        return False
+
+    async def answer_request(self, kind: str, ticket: str, accept: bool) -> None:
+        invitation = {"sub_type": "invite", "type": "invite"} if kind == "group" else {}
+        await self._call(f"set_{kind}_add_request", flag=ticket, approve=accept, **invitation)
+
+    async def transcribe(self, message_id: int) -> str:
+        for action in ("fetch_ptt_text", "voice_msg_to_text"):  # NapCat's, then LLOneBot's
+            if text := (await self.ask(action, message_id=message_id)).get("text"):
+                return str(text)
+        return ""
+
     async def tell_operators(self, text: str) -> None:
-        for number in sorted(self._superusers):
+        for number in sorted(self.superusers):
             try:
                 await self.send(Chat("private", number), Bubble((redact(text),)))
             except SendError as error:
@@ -78,6 +121,11 @@ class QqOutlet:
 
 def _segments(bubble: Bubble, *, can_mention: bool) -> list[MessageSegment]:
     """Always segments: a client would read a plain string as CQ code."""
+    if bubble.sticker:
+        # The bytes and not a path, since the client may be in another container.
+        file = "base64://" + base64.b64encode(bubble.sticker.content).decode()
+        flags = {"sub_type": 1, "subType": 1}  # NapCat's spelling, and the others'
+        return [MessageSegment("image", {"file": file, "summary": "[动画表情]", **flags})]
     segments = [MessageSegment("reply", {"id": bubble.quotes})] if bubble.quotes else []
     for part in bubble.parts:
         if isinstance(part, str):

@@ -23,6 +23,7 @@ _MARKDOWN_PICTURE = re.compile(r"!\[[^\[\]]*\]\([^()]*\)|\[\]\([^()]*\)")
 class Content:
     text: str = ""
     mentions: list[str] = field(default_factory=list)
+    pictures: list[str] = field(default_factory=list)
     quoted_id: str | None = None
 
 
@@ -39,6 +40,9 @@ def read_segments(segments: Iterable[Segment], account: str) -> Content:
             pieces.append(_mention(data, account, content.mentions))
         else:
             pieces.append(_describe(kind, data))
+        if kind in ("image", "mface"):
+            addresses = (str(data.get(key)) for key in ("url", "file"))
+            content.pictures += [each for each in addresses if each.startswith("http")][:1]
     # Clients put a space of their own after a mention.
     content.text = re.sub(r"(@\S+) {2}", r"\1 ", storable("".join(pieces))).strip()
     return content

@@ -14,6 +14,7 @@ from persona.speech.cleanup import Change, Cleaner, Stage
 from persona.speech.markers import (
     MENTION,
     SILENCE,
+    STICKER,
     closes_marker,
     ends_inside_marker,
     take_markers,
@@ -87,8 +88,9 @@ class Draft:
 
     @property
     def empty(self) -> bool:
-        """It has neither words nor the choice to say none."""
-        return not (self._texts or self._taken or self.silent)
+        """It has neither words, nor a sticker, nor the choice to say nothing."""
+        wordless = any(marker.name in (SILENCE, STICKER) for marker in self.markers)
+        return not (self._texts or self._taken or wordless)
 
     @property
     def ready(self) -> list[Bubble]:
@@ -131,6 +133,9 @@ class Draft:
         self._end_code()
         if self._lone_mentions:
             self._texts.append(self._lone_mentions)
+        if cut_off and self._texts:
+            # A model that means to say nothing does not write until it is stopped: it is parroting.
+            self.markers[:] = [marker for marker in self.markers if marker.name != SILENCE]
         if self._mimed_silence and self.empty:
             self.markers.append(Marker(SILENCE))
         self._fit_room()

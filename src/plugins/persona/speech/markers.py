@@ -8,6 +8,7 @@ from persona.core.turn import Marker
 
 SILENCE = "沉默"
 MENTION = "@"
+STICKER = "表情"
 
 _SPELLINGS = {"記住": "记住", "表情包": "表情", "＠": MENTION}
 _OPEN, _CLOSE, _COLON = r"[\[【［〔]", r"[\]】］〕]", "[:：]"

@@ -77,3 +77,12 @@ class ReasoningFilter:
             retracts, self._labelled, self._under_heading = self._labelled, False, False
             return Visible(line.text[label.end() :], line.retracts or retracts)
         return None if self._under_heading else line
+
+
+def without_reasoning(text: str) -> str:
+    reasoning, lines = ReasoningFilter(), list[str]()
+    for visible in filter(None, map(reasoning.visible, text.splitlines())):
+        if visible.retracts:
+            lines.clear()
+        lines.append(visible.text)
+    return "\n".join(lines).strip()

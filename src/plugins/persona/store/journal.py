@@ -1,4 +1,4 @@
-"""What each turn did, and what its calls used."""
+"""What each turn did."""
 
 from datetime import datetime
 
@@ -7,11 +7,10 @@ from pydantic import TypeAdapter
 from persona.core.chat import Chat
 from persona.core.trace import Trace
 from persona.store.database import Database
-from persona.store.tables import traces, usage
+from persona.store.tables import traces
 
 _TRACE = TypeAdapter(Trace)
 _INSERT_TRACE = traces.insert()
-_INSERT_USAGE = usage.insert()
 
 
 class Journal:
@@ -21,22 +20,13 @@ class Journal:
 
     def record(self, trace: Trace, person: str | None) -> None:
         """`person` is whom the turn answered."""
-        common = {
+        row = {
             "character": self._character,
             "chat": str(trace.chat),
             "at": trace.at,
             "person": person,
+            "trace": _TRACE.dump_json(trace).decode(),
         }
-        for call in trace.calls:
-            tokens = {
-                "model": call.model,
-                "input_tokens": call.input_tokens,
-                "cached_tokens": call.cached_tokens,
-                "output_tokens": call.output_tokens,
-                "estimated": call.estimated,
-            }
-            self._database.write(_INSERT_USAGE, common | tokens)
-        row = common | {"trace": _TRACE.dump_json(trace).decode()}
         self._database.write(_INSERT_TRACE, row, now=bool(trace.calls))
 
     def expire(self, before: datetime) -> None:

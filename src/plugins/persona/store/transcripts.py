@@ -43,6 +43,15 @@ class Transcripts:
     def withhold(self, ids: Collection[str]) -> None:
         self._database.write(messages.update().where(messages.c.id.in_(ids)).values(withheld=True))
 
+    def remove(self, message: Message) -> None:
+        """Also from the messages that quote it."""
+        quoting = self._of(message.chat) & (messages.c.quote_platform_id == message.platform_id)
+        self._database.write(messages.delete().where(messages.c.id == message.id))
+        self._database.write(messages.update().where(quoting).values(quote_text=None))
+
+    async def clear(self, chat: Chat) -> None:
+        await self._database.change(messages.delete().where(self._of(chat)))
+
     def expire(self, before: datetime) -> None:
         self._database.write(messages.delete().where(messages.c.at < before))
 
@@ -60,12 +69,14 @@ class Transcripts:
         found = await self._fetch(self._in(chat).where(messages.c.id.in_(ids)))
         return {message.id: message for message in found}
 
+    def _of(self, chat: Chat) -> sa.ColumnElement[bool]:
+        return (messages.c.character == self._character) & (messages.c.chat == str(chat))
+
     def _in(self, chat: Chat) -> sa.Select[Any]:
-        return messages.select().where(
-            messages.c.character == self._character, messages.c.chat == str(chat)
-        )
+        return messages.select().where(self._of(chat))
 
     async def _fetch(self, query: sa.Select[Any]) -> list[Message]:
+        await self._database.catch_up()
         return [_message(row) for row in await self._database.read(query)]
 
 

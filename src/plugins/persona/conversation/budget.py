@@ -1,0 +1,140 @@
+"""The day's tokens, and the queue for a call. All characters share one."""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from persona.core.chat import Chat
+from persona.core.clock import Clock
+from persona.core.errors import PersonaError, StoreError
+from persona.core.log import logger
+from persona.core.outlet import Outlet
+from persona.core.settings import Settings
+from persona.core.trace import Call
+from persona.llm.attempts import Attempts
+from persona.store.ledger import Ledger
+from persona.store.states import State, States
+
+_UNASKED_SHARE = 0.8
+"""Unasked talk and background work stop here, which leaves the rest for people who ask."""
+_POOL_SIZE = 100
+_ALL = "all"
+
+Scope = Literal["all", "chat", "person"]
+_WHOSE: dict[Scope, tuple[str, str]] = {
+    "all": ("今天的", "DAILY_TOKENS"),
+    "chat": ("有个群今天的", "CHAT_SHARE"),
+    "person": ("有个人今天的", "PERSON_SHARE"),
+}
+
+
+class OverBudget(PersonaError):
+    def __init__(self, scope: Scope) -> None:
+        whose, setting = _WHOSE[scope]
+        super().__init__(
+            f"{whose} token 预算用完了", f"明天会恢复，或调大 PERSONA__LIMITS__{setting}"
+        )
+        self.scope = scope
+
+
+@dataclass(frozen=True)
+class Spender:
+    """On whose account a call is made."""
+
+    character: str
+    chat: Chat | None = None
+    person: str | None = None
+    is_operator: bool = False
+    unasked: bool = False
+    chat_limit: int | None = None
+
+
+class _Told(State):
+    key = "budget_told"
+
+    days: dict[str, date] = {}  # noqa: RUF012 - pydantic copies defaults
+
+
+class Budget:
+    def __init__(self, settings: Settings, ledger: Ledger, states: States, clock: Clock) -> None:
+        limits = self._limits = settings.limits
+        # First come, first served is fair, because a chat has one turn at a time.
+        self._slots = asyncio.Semaphore(limits.concurrent_calls if limits.enabled else _POOL_SIZE)
+        self.ledger = ledger
+        self._zone = settings.zone
+        self._states = states
+        self._clock = clock
+        self._day: date | None = None
+        self._used: Counter[str] = Counter()
+
+    @property
+    def midnight(self) -> datetime:
+        local = self._clock.now().astimezone(self._zone)
+        return local.replace(hour=0, minute=0, second=0, microsecond=0)
+
+    async def used_today(self, chat: Chat | None = None) -> int:
+        if self._day != self.midnight.date():
+            await self.refresh()
+        return self._used[str(chat) if chat else _ALL]
+
+    async def refresh(self) -> None:
+        """Take in what earlier runs and other processes have used."""
+        midnight = self.midnight
+        stored: Counter[str] = Counter()
+        with contextlib.suppress(StoreError):  # then this process's own count has to do
+            for use in await self.ledger.day(midnight):
+                for key in filter(None, (_ALL, use.chat, use.person)):
+                    stored[key] += use.input_tokens + use.output_tokens
+        self._used = stored | self._used if self._day == midnight.date() else stored
+        self._day = midnight.date()
+
+    async def admit(self, spender: Spender) -> None:
+        """Raises `OverBudget` if no call may start."""
+        if not self._limits.enabled:
+            return
+        limits, share = self._limits, _UNASKED_SHARE if spender.unasked else 1
+        if await self.used_today() >= limits.daily_tokens * share:
+            raise OverBudget("all")
+        if spender.is_operator:
+            return
+        if spender.chat:
+            own = spender.chat_limit
+            limit = limits.daily_tokens * limits.chat_share if own is None else own
+            if self._used[str(spender.chat)] >= limit * share:
+                raise OverBudget("chat")
+        if (
+            spender.person
+            and self._used[spender.person] >= limits.daily_tokens * limits.person_share
+        ):
+            raise OverBudget("person")
+
+    @contextlib.asynccontextmanager
+    async def call(self, spender: Spender, call: Call, attempts: Attempts) -> AsyncIterator[None]:
+        """Every call is made inside this: it waits its turn, is admitted, and is counted."""
+        queued_at = self._clock.monotonic()
+        async with self._slots:
+            attempts.postpone(self._clock.monotonic() - queued_at)
+            await self.admit(spender)
+            try:
+                yield
+            finally:
+                self._spend(spender, call)
+
+    def _spend(self, spender: Spender, call: Call) -> None:
+        self.ledger.record(call, self._clock.now(), spender.character, spender.chat, spender.person)
+        for key in filter(None, (_ALL, spender.chat and str(spender.chat), spender.person)):
+            self._used[str(key)] += call.input_tokens + call.output_tokens
+
+    async def report(self, over: OverBudget, outlet: Outlet) -> None:
+        """Tell the operators, once a day for each kind of limit."""
+        with contextlib.suppress(StoreError):
+            told, today = await self._states.get(_Told, None), self.midnight.date()
+            if told.days.get(over.scope) != today:
+                told.days[over.scope] = today
+                self._states.put(told, None)
+                logger.warning("{}", over)
+                await outlet.tell_operators(f"[qq-persona] {over}")
