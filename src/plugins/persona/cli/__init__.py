@@ -7,6 +7,7 @@ import typer
 
 from persona.cli import chat, check, doctor, lint, run, usage, why, workshop
 from persona.cli.local import with_optional_model
+from persona.cli.mood import mood_app
 from persona.cli.terminal import prepare_streams, warn
 from persona.core.errors import PersonaError
 from persona.core.log import log_to_stderr
@@ -30,6 +31,7 @@ for _command in (
     usage.usage,
 ):
     _app.command()(_command)
+_app.add_typer(mood_app, name="mood")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
