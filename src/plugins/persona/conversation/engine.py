@@ -50,6 +50,7 @@ class Engine:
         await hearing.resolve_quote(self.parts, room, message)
         standing = await self.standing(message.chat, outlet)
         if message.platform_id in room.recalled_early:
+            self._note_recalled(message)
             return False
         # From here on nothing is awaited, so no other event can come between.
         reason = self._decide(message, room, standing, outlet.account.number, taken)
@@ -81,8 +82,7 @@ class Engine:
         if gone := await hearing.find_message(self.parts, room, platform_id):
             room.history.remove(gone)
             if self.floor.take_back(room, gone):
-                reason = Reason.MENTIONED if chat.is_group else Reason.PRIVATE
-                self._note_silence(gone, reason, stored=False, outcome=Outcome.RECALLED)
+                self._note_recalled(gone)
             await self.parts.faculties.unsay(gone)
 
     async def mute(self, chat: Chat, outlet: Outlet, seconds: int, *, everyone: bool) -> None:
@@ -175,10 +175,11 @@ class Engine:
             return
         self.floor.enqueue(room, request)
 
-    def _note_silence(
-        self, message: Message, reason: Reason, *, stored: bool, outcome: Outcome = Outcome.QUIET
-    ) -> None:
+    def _note_recalled(self, message: Message) -> None:
+        self._note_silence(message, Reason.RECALLED, stored=False)
+
+    def _note_silence(self, message: Message, reason: Reason, *, stored: bool) -> None:
         new = [message.id] if stored else []
         scene, now = Scene.usual_in(message.chat), self.parts.clock.now()
-        trace = Trace(message.chat, now, scene, reason, new, outcome=outcome)
+        trace = Trace(message.chat, now, scene, reason, new, outcome=Outcome.QUIET)
         self.parts.journal.record(trace, message.speaker.number)

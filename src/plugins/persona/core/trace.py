@@ -42,6 +42,7 @@ class Reason(Explained):
     NOT_ALLOWED = "not_allowed", "这个群或这个人被名单挡住了"
     OTHER_PLUGIN = "other_plugin", "这是别的插件的命令"
     LATE = "late", "是断线期间的旧消息"
+    RECALLED = "recalled", "消息被撤回了"
     MUTED = "muted", "被禁言了"
     TOLD_TO_BE_QUIET = "told_to_be_quiet", "有人让它安静"
     ASLEEP = "asleep", "在睡觉"

@@ -1,0 +1,83 @@
+import pytest
+
+from persona.core.outlet import SendError, SendUnconfirmed
+from tests.support.model_server import failure
+from tests.support.world import BAI, GROUP, QING, private
+
+HOUR = 3600
+
+
+async def promise(world, chat=None):
+    world.model.say("行吧[[提醒:明早八点｜起床赶火车]]")
+    assert await world.ask("明早八点叫我", chat=chat or private()) == ["行吧"]
+    world.set_time("03-11 07:58")
+
+
+async def test_it_survives_a_restart_and_is_delivered_once_in_character(world):
+    await promise(world, GROUP)
+    await world.start()
+    world.model.say("八点了快起[[提醒:明天 08:00｜起床赶火车]]")
+    assert await world.live(60) == []
+    assert await world.live(120) == ["@阿青 八点了快起"]
+    assert "「起床赶火车」" in world.prompt
+    await world.start()
+    assert await world.live(48 * HOUR, step=HOUR) == []
+
+
+@pytest.mark.parametrize("reply", [failure(401), "[[沉默]]"])
+async def test_it_is_delivered_in_plain_words_if_the_model_will_not(world, reply):
+    await promise(world)
+    world.model.otherwise = reply
+    assert await world.live(HOUR) == ["到点了：起床赶火车"]
+
+
+async def test_it_rings_in_quiet_hours_and_waits_out_a_mute(world):
+    await world.start(INITIATIVE__QUIET_HOURS="00:00-12:00", RHYTHM__SLEEP_HOURS="00:00-10:00")
+    await promise(world, GROUP)
+    await world.app.desk.mute(GROUP, world, HOUR, everyone=False)
+    assert await world.live(HOUR - 120) == []
+    assert len(await world.live(300)) == 1
+    assert "晚了" in world.prompt
+
+
+@pytest.mark.parametrize(("error", "arrivals"), [(SendError("no"), 1), (SendUnconfirmed("?"), 0)])
+async def test_only_a_send_that_surely_failed_is_tried_again(world, error, arrivals):
+    await promise(world)
+    world.send_errors.append(error)
+    assert len(await world.live(HOUR)) == arrivals
+
+
+@pytest.mark.parametrize(
+    "draft", ["好的[[提醒:待会儿｜喝水]]", "好的[[提醒:2020-01-01 08:00｜喝水]]", "没问题"]
+)
+async def test_what_cannot_be_kept_is_asked_about(world, draft):
+    world.model.say(draft, "待会儿是几点")
+    assert await world.ask("待会儿提醒我喝水") == ["待会儿是几点"]
+    world.model.say(draft, draft)
+    (asked,) = await world.ask("反正待会儿提醒我喝水")
+    assert "什么时候" in asked
+    assert await world.app.parts.reminders.pending() == []
+
+
+async def test_without_a_database_it_does_not_promise(world):
+    await world.stop()
+    (world.home.data / "persona.db").write_text("broken" * 100)
+    await world.start()
+    world.model.say("好[[提醒:明早八点｜起床]]")
+    (said,) = await world.ask("明早八点叫我")
+    assert "没法提醒" in said
+
+
+async def test_people_list_and_cancel_their_own(world):
+    await promise(world, GROUP)
+    assert await world.command("reminders", QING) == "1. 今天 08:00 起床赶火车"
+    assert "没有这条" in await world.command("reminders cancel 1", BAI)
+    await world.command("reminders cancel 1", QING)
+    assert await world.live(HOUR) == []
+
+
+async def test_leaving_a_group_stops_what_is_scheduled_for_it(world):
+    await world.command("greet on")
+    await promise(world, GROUP)
+    await world.app.desk.leave(GROUP, world)
+    assert await world.live(48 * HOUR, step=900) == []
