@@ -1,7 +1,7 @@
 """A character as its files describe it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -50,6 +50,8 @@ class Persona:
     """The enabled ones, of which at most one is the base."""
     scenes: Mapping[Scene, tuple[str, ...]]
     """Only the scenes that have lines."""
+    guidance: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By mode."""
 
     @property
     def is_empty(self) -> bool:
@@ -60,6 +62,8 @@ class Persona:
 class Style:
     sections: Mapping[str, tuple[str, ...]]
     """Only the sections that have rules."""
+    guidance: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By mode. It outranks the persona's."""
 
     @property
     def rule_count(self) -> int:
@@ -67,7 +71,7 @@ class Style:
 
     @property
     def is_empty(self) -> bool:
-        return not self.sections
+        return not (self.sections or self.guidance)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class Character:
     @cached_property
     def portrait(self) -> Portrait:
         traits = (" ".join([t.name, t.trigger, t.behaviour]).strip() for t in self.persona.traits)
-        persona = self.persona
+        persona, guidance = self.persona, {**self.persona.guidance, **self.style.guidance}
         return Portrait(
-            self.names, self.locale, persona.identity, persona.background, tuple(traits)
+            self.names, self.locale, persona.identity, persona.background, tuple(traits), guidance
         )

@@ -160,7 +160,7 @@ def _heading(line: Line, following: Line, sections: Mapping[str, str]) -> Block 
 
 def _opens_with_title(blocks: list[Block]) -> bool:
     """Whether the first heading names the file: it is a `#`, or it stands above all the others."""
-    if len(blocks) < 2 or blocks[1].section:
+    if len(blocks) < 2 or blocks[1].section or blocks[1].title == "模式":
         return False
     first, others = blocks[1], blocks[2:]
     stands_above = bool(others) and all(block.level > first.level for block in others)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from persona.character.guidance import take_guidance
 from persona.character.limit import fit
 from persona.character.model import PERSONA_FILE, Finding, Persona
 from persona.character.outline import Block, Item, flatten, read_outline, split_label
@@ -35,7 +36,8 @@ _DEEPEST_SECTION = 3
 
 def parse_persona(text: str) -> tuple[Persona, list[Finding]]:
     report = Report(PERSONA_FILE)
-    sections = _gather(read_outline(text, PERSONA_SECTIONS, report), report)
+    blocks, guidance = take_guidance(read_outline(text, PERSONA_SECTIONS, report), report)
+    sections = _gather(blocks, report)
     sections = fit(sections, MAX_PERSONA_CHARS, report)
     identity = [item for item in sections.get("身份", []) if not _is_unfilled(item)]
     persona = Persona(
@@ -44,6 +46,7 @@ def parse_persona(text: str) -> tuple[Persona, list[Finding]]:
         background=_texts(sections.get("背景", [])),
         traits=parse_traits(sections.get("性格", []), report),
         scenes={scene: _texts(sections[scene]) for scene in Scene if sections.get(scene)},
+        guidance=guidance,
     )
     return persona, report.findings()
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from persona.character.advice import advise
+from persona.character.guidance import take_guidance
 from persona.character.limit import fit
 from persona.character.model import STYLE_FILE, Finding, Style
 from persona.character.outline import LONGEST_LABEL, Block, Item, flatten, read_outline
@@ -25,12 +26,13 @@ STYLE_SECTIONS = spellings(_SECTIONS)
 def parse_style(text: str) -> tuple[Style, list[Finding]]:
     """The style, with warnings about the file's form and advice on its rules."""
     report = Report(STYLE_FILE)
-    sections = _gather(read_outline(text, STYLE_SECTIONS, report), report)
+    blocks, guidance = take_guidance(read_outline(text, STYLE_SECTIONS, report), report)
+    sections = _gather(blocks, report)
     sections = fit(sections, MAX_STYLE_CHARS, report)
     for rules in sections.values():
         advise(rules, report)
     texts = {name: tuple(rule.text for rule in rules) for name, rules in sections.items() if rules}
-    return Style(texts), report.findings()
+    return Style(texts, guidance), report.findings()
 
 
 def _gather(blocks: list[Block], report: Report) -> dict[str, list[Item]]:

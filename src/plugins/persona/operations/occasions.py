@@ -14,6 +14,7 @@ from persona.core.quoting import plain_name, quoted
 from persona.core.trace import Reason
 from persona.mind.calendar import festivals_on, is_solemn, read_anniversary
 from persona.mind.weather import Place, Weather
+from persona.operations.relations import silence_in
 from persona.store.states import State
 
 KINDS = {
@@ -27,7 +28,7 @@ KINDS = {
 
 _SPECIAL_DAY = Hours.parse("09:00-21:00")
 _CHECK_IN_HOURS = Hours.parse("12:00-21:00")
-_LONG_SILENCE = timedelta(days=3)
+_HEARD_LATELY = timedelta(days=1)
 _JUST_TALKED = timedelta(hours=2)
 _LULL_STARTS, _LULL_ENDS = timedelta(minutes=45), timedelta(hours=3)
 _LINES_OF_A_TOPIC = 4
@@ -99,10 +100,13 @@ class Occasions:
         return Occasion(Reason.FESTIVAL, f"今天是{days[0]}，你主动说一句，{manner}。")
 
     async def _check_in(self) -> Occasion | None:
-        last = self.standing.addressed_at
-        if self.chat.is_group or not last or self.local - last < _LONG_SILENCE:
+        if self.chat.is_group or not self._has_come(_CHECK_IN_HOURS):
             return None
-        if not self._has_come(_CHECK_IN_HOURS):
+        contact, tolerated = await silence_in(self.parts, self.chat)
+        heard = self.standing.addressed_at
+        if not (last := contact or heard) or self.local - last < tolerated:
+            return None
+        if heard and self.local - heard < _HEARD_LATELY:  # a command, or words left unanswered
             return None
         days = (self.local - last).days
         note = f"你们有 {days} 天没聊了，你随口问一句近况。别怪对方，也别说想念。"

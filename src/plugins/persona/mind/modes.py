@@ -1,0 +1,111 @@
+"""Which kind of conversation this is, and the line of guidance that goes with it."""
+
+import re
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from persona.core.chat import Message
+from persona.core.hours import Hours
+from persona.core.modes import Mode
+from persona.core.turn import Brief, Faculty, Turn
+from persona.mind.calendar import festivals_on, is_solemn
+from persona.mind.emotion import Danger, Reading
+from persona.mind.relations.relation import is_hostile
+
+_GUIDANCE = {
+    Mode.DAILY: "",  # the files and the prompt's own last line are the everyday guidance
+    Mode.RECALL: "在聊往事：说具体的细节，记不清就直说，别编。",
+    Mode.LATE_NIGHT: "夜深了：话放慢放轻，别说教，也别催睡。",
+    Mode.FESTIVAL: "聊到了再提，别像群发的祝福。",
+    Mode.CONFLICT: "对方对你有意见：别逗也别拱火，错了就认，问清哪里不对。",
+    Mode.SILENCE: "对方不太想说话：别追问，也别硬找话题。",
+}
+_SOLEMN_GUIDANCE = "聊到了再提，别祝快乐。"
+_NIGHT, _SMALL_HOURS = Hours.parse("22:00-06:00"), Hours.parse("00:00-05:00")
+_UNANSWERED, _ONE_SITTING = timedelta(minutes=5), timedelta(minutes=30)
+_READ_AT_MOST = 500
+_LONGEST_TERSE = 60
+
+_WEARY = re.compile(
+    "睡不[着著]|失眠|[没沒]睡|熬夜|加班|(?<![不积積连連拖])累|[好很太真][困睏]|[困睏][死了]"
+)
+_NOSTALGIC = re.compile(
+    r"(?<![\d点點天号號午周週月])以前|[从從]前|那次|那年|那[时時]候|[当當][年初]|小[时時]候"
+    "|[还還][记記]得|[记記]不[记記]得|[旧舊老]照片"
+)
+_EARLIER = re.compile("上次|上回|之前|那天|[说說聊提讲講][过過]")
+_OBJECTION = re.compile(
+    "你[记記说說搞弄][错錯]|你(?:才|根本)?不[会會][这這][么麼样樣][说說讲講]|不像你[会會]?[说說]的"
+    "|我(?:可|才|根本)?[没沒](?:有)?(?:[这這][么麼样樣])?[说說][过過]|你(?:根本)?不懂我|你[别別][乱亂瞎胡][说說编編]"
+)
+_MENTION = re.compile(r"@\S+")
+_FACE = re.compile(
+    r"\[(?:表情包[^\[\]]*|(?!图片|语音|视频|文件|红包|卡片|链接|位置|名片|音乐|戳)\w{1,5})\]"
+)
+
+
+class Modes(Faculty):
+    def __init__(self, zone: ZoneInfo) -> None:
+        self._zone = zone
+
+    async def brief(self, turn: Turn) -> Brief:
+        if turn.signal(Danger):
+            return Brief()
+        local = turn.at.astimezone(self._zone)
+        festival = next(iter(festivals_on(local.date(), turn.portrait.locale)), "")
+        mode = _mode_of(turn, local) or (Mode.FESTIVAL if festival else Mode.DAILY)
+        note = _guidance(turn, mode, festival)
+        if festival and mode not in (Mode.CONFLICT, Mode.SILENCE):
+            note = f"今天是{festival}{'，' if mode is Mode.FESTIVAL else '。'}{note}"
+        if mode is Mode.FESTIVAL and not turn.new:
+            note = ""  # speaking first, it has an occasion of its own
+        is_brief = mode is Mode.SILENCE and turn.new and not turn.max_sentences
+        return Brief(
+            notes=(note,) if note else (),
+            max_sentences=1 if is_brief else None,
+            no_sticker=mode is Mode.CONFLICT,
+            labels=() if mode is Mode.DAILY else (f"模式：{mode}",),
+            signal=mode,
+        )
+
+
+def _mode_of(turn: Turn, local: datetime) -> Mode | None:
+    text, reading = turn.text[-_READ_AT_MOST:], turn.signal(Reading) or Reading()
+    if is_hostile(reading) or _OBJECTION.search(text):
+        return Mode.CONFLICT
+    if _has_gone_quiet(turn):
+        return Mode.SILENCE
+    is_low = _WEARY.search(text) or (reading.emotion and reading.emotion.is_painful)
+    if turn.new and (local in _SMALL_HOURS or (local in _NIGHT and is_low)):
+        return Mode.LATE_NIGHT
+    has_recalled = any(brief.recalled for brief in turn.briefs)
+    if _NOSTALGIC.search(text) or (has_recalled and _EARLIER.search(text)):
+        return Mode.RECALL
+    return None
+
+
+def _guidance(turn: Turn, mode: Mode, festival: str) -> str:
+    if own := (turn.portrait.guidance or {}).get(mode):
+        return "；".join(line.rstrip("。；") for line in own) + "。"
+    return _SOLEMN_GUIDANCE if mode is Mode.FESTIVAL and is_solemn(festival) else _GUIDANCE[mode]
+
+
+def _has_gone_quiet(turn: Turn) -> bool:
+    if not turn.new:
+        last = turn.history[-1] if turn.history else None
+        return bool(last and last.own and _UNANSWERED <= turn.at - last.at <= _ONE_SITTING)
+    number = turn.new[-1].speaker.number
+    earlier = [each for each in turn.history[-10:] if each.speaker.number == number]
+    theirs = [*earlier[-1:], *turn.new] if len(turn.new) == 1 else turn.new
+    return len(theirs) > 1 and all(
+        _is_terse(each) and turn.at - each.at <= _ONE_SITTING for each in theirs
+    )
+
+
+def _is_terse(message: Message) -> bool:
+    """One character, an ellipsis or a face. A question mark or a bare mention wants an answer."""
+    if len(message.text) > _LONGEST_TERSE:
+        return False
+    text = _MENTION.sub("", message.text).strip()
+    words = sum(map(str.isalnum, _FACE.sub("", text)))
+    return bool(text) and words <= 1 and not re.search(r"[?？!！\d]", text)
