@@ -39,6 +39,13 @@ class Faculties:
                     return objection
         return None
 
+    async def additions(self, turn: Turn, draft: Reply) -> list[str]:
+        lines: list[str] = []
+        for faculty in self.members:
+            with self._shielded(faculty, "add_to"):
+                lines += await faculty.add_to(turn, _as_seen_by(faculty, draft))
+        return lines
+
     def promises_in(self, draft: Reply) -> list[tuple[Faculty, Reply]]:
         seen = ((each, _as_seen_by(each, draft)) for each in self.members if each.promises)
         return [(faculty, reply) for faculty, reply in seen if reply.markers]

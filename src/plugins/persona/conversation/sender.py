@@ -62,6 +62,9 @@ class Sender:
     async def close(self) -> None:
         while self._closing:
             await self.announce(self._closing.pop(0))
+        for brief in self._turn.briefs:
+            if brief.say_if_silent and not self.messages:
+                await self.announce(brief.say_if_silent)
 
     async def _open(self) -> None:
         while self._opening:
@@ -100,6 +103,7 @@ class Sender:
         self.typist.sent()
         message = Message(chat, request.outlet.account, safe.text, parts.clock.now(), own=True)
         message.withheld, message.platform_id = withheld, platform_id
+        message.answers = self._turn.speaker.number if self._turn.speaker else None
         self._room.history.add(message)
         self._trace.sent.append(message.id)
         self.messages.append(message)

@@ -72,6 +72,8 @@ class Turns:
         except (ModelError, OverBudget) as error:
             return await self._own_up(error, request, turn, trace, sender)
         self._outages.answered(turn.chat)
+        for line in await parts.faculties.additions(turn, Reply(markers=tuple(draft.markers))):
+            await sender.announce(line)
         await _finish(request, sender)
         trace.markers = [marker.name for marker in draft.markers]
         reply = Reply("\n".join(message.text for message in sender.messages), tuple(draft.markers))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -16,6 +16,7 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     SecretStr,
+    model_validator,
 )
 
 from persona.core.hours import Hours
@@ -221,6 +222,43 @@ class InitiativeSettings(Section):
     )
 
 
+class SafetySettings(Section):
+    region: Literal["CN", "TW", "HK"] | None = Field(
+        default=None, description="发哪个地区的求助电话：CN、TW 或 HK；不填就跟角色的 locale"
+    )
+    helplines: str = Field(
+        default="", max_length=500, description="自己写的一段求助方式，用来代替内置的那段"
+    )
+
+
+class LoreSettings(Section):
+    budget: int = Field(default=2048, ge=1, description="一轮最多放进多少 token 的世界书内容")
+    scan_depth: int = Field(default=2, ge=0, le=60, description="在最近几条消息里找关键词")
+    behind_history: bool = Field(
+        default=False, description="把关键词条目都挪到聊天记录之后；不打断前缀缓存，更省钱"
+    )
+
+
+class EmbeddingSettings(Section):
+    base_url: Annotated[str, AfterValidator(_web_address)] | None = Field(
+        default=None, description="兼容 OpenAI 的向量接口；填了它和模型名，回忆时就会参考语义"
+    )
+    api_key: Secret | None = Field(default=None, description="向量接口的密钥")
+    model: str | None = Field(default=None, description="向量模型名")
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if bool(self.base_url) != bool(self.model):
+            raise ValueError("BASE_URL 和 MODEL 要一起填")
+        return self
+
+
+class MemorySettings(Section):
+    to_model: bool = Field(default=True, description="把想起来的记忆发给模型；关掉后也不再做摘要")
+    public_knowledge: bool = Field(default=False, description="每 6 小时从 GitHub 读一次《诗经》")
+    embeddings: EmbeddingSettings = EmbeddingSettings()
+
+
 class ImageSettings(Section):
     allowed_hosts: Words = Field(default=(), description="允许从这些内网主机下载图片")
 
@@ -234,7 +272,10 @@ class Settings(Section):
     limits: LimitSettings = LimitSettings()
     rhythm: RhythmSettings = RhythmSettings()
     initiative: InitiativeSettings = InitiativeSettings()
+    memory: MemorySettings = MemorySettings()
     images: ImageSettings = ImageSettings()
+    lore: LoreSettings = LoreSettings()
+    safety: SafetySettings = SafetySettings()
     switched_off: Annotated[frozenset[FacultyName], BeforeValidator(_as_list)] = Field(
         default=frozenset(), description=f"关掉哪些能力：{'、'.join(get_args(FacultyName))}"
     )
@@ -245,7 +286,7 @@ class Settings(Section):
         default="Asia/Shanghai", description="角色所在的时区，与这台机器的时区无关"
     )
     fallback_persona: str = Field(default="", description="没有可用的 PERSONA.md 时用的人设")
-    keep_messages_days: int = Field(default=30, ge=1, le=36500, description="聊天原文保留多少天")
+    keep_messages_days: int = Field(default=30, ge=0, le=36500, description="聊天原文保留多少天；0 就是不存")
     database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = Field(
         default=None, description="不填就用 data/ 下的 SQLite"
     )

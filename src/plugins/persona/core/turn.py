@@ -66,6 +66,8 @@ class Brief:
     """Lines that the engine sends ahead of the reply's first bubble."""
     say_always: tuple[str, ...] = ()
     """Lines that the engine sends last, even if no model answers."""
+    say_if_silent: str = ""
+    """A line that the engine sends if nothing else goes out."""
     recalled: tuple[str, ...] = ()
     """The ids of the memories in `notes`."""
     labels: tuple[str, ...] = ()
@@ -152,6 +154,10 @@ class Faculty:
     async def object_to(self, turn: Turn, draft: Reply) -> Objection | None:
         """Judge a whole draft. Without `no_early_bubble`, some of it may have gone out."""
         return None
+
+    async def add_to(self, turn: Turn, draft: Reply) -> tuple[str, ...]:
+        """Lines that the engine sends after the accepted draft, because of its markers."""
+        return ()
 
     async def absorb(self, turn: Turn, reply: Reply) -> tuple[str, ...] | None:
         """After the reply went out. It may return more labels for the trace."""
