@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from persona.character import CharacterFiles
+from persona.character.lore.faculty import Lore
 from persona.conversation.budget import Budget
 from persona.conversation.engine import Engine
 from persona.conversation.faculties import Faculties
@@ -22,18 +23,35 @@ from persona.core.turn import Faculty
 from persona.llm.model import Model
 from persona.llm.pictures import PictureFetcher
 from persona.llm.providers import resolve_endpoints
+from persona.mind.feelings import Feelings
+from persona.mind.growth import Growth, Record
+from persona.mind.knowledge import Knowledge, Library
+from persona.mind.memory.faculty import Remembering
+from persona.mind.memory.meaning import Meaning
+from persona.mind.memory.memories import Memories
+from persona.mind.memory.probing import Probing
+from persona.mind.modes import Modes
+from persona.mind.modesty import Modesty
+from persona.mind.reading import Empathy
+from persona.mind.relations import Relations
 from persona.mind.reminding import Reminding
+from persona.mind.safety import Safety
 from persona.mind.thoughts import Thoughts
 from persona.mind.time_sense import TimeSense
 from persona.mind.weather import Weather
 from persona.operations.commands.order import Services
 from persona.operations.desk import Desk
+from persona.operations.forgetting import Forgetting
+from persona.operations.growth import wake_up
 from persona.operations.invitations import Invitations
 from persona.operations.schedule import Schedule
 from persona.speech.stickers import Stickers
+from persona.store.activity import Activity
 from persona.store.database import Database
 from persona.store.journal import Journal
 from persona.store.ledger import Ledger
+from persona.store.memories import MemoryRows
+from persona.store.probes import ProbeLog
 from persona.store.reminders import Reminders
 from persona.store.states import States
 from persona.store.transcripts import Transcripts
@@ -74,7 +92,9 @@ async def open_app(
         url = settings.database_url.get_secret_value() if settings.database_url else None
         database = await Database.open(url, home, clock) if stored else Database(None)
         pictures, weather = PictureFetcher(settings.images.allowed_hosts), weather or Weather(clock)
-        for close in (database.close, pictures.close, weather.close, *(m.close for m in models)):
+        meaning = Meaning(settings.memory.embeddings, clock)
+        stack.push_async_callback(database.close)
+        for close in (pictures.close, weather.close, meaning.close, *(m.close for m in models)):
             stack.push_async_callback(close)
         states = States(database, _NO_CHARACTER)
         common = Common(
@@ -87,6 +107,8 @@ async def open_app(
             budget=Budget(settings, Ledger(database), states, clock),
             guards=Guards(settings.limits, clock),
             pictures=pictures,
+            meaning=meaning,
+            library=Library(home, clock),
             linter=build_linter(settings.speech),
             outlets={},
             observer=observer,
@@ -97,7 +119,10 @@ async def open_app(
         stack.callback(schedule.stop)
         if talking:
             await _get_ready(engine.parts, schedule)
-        desk = Desk(engine, Services(Invitations(common, states), weather))
+        desk = Desk(
+            engine,
+            Services(Invitations(common, states), weather, Forgetting(common, lambda: [engine])),
+        )
         yield App(engine.parts, database, engine, desk, schedule)
 
 
@@ -105,10 +130,27 @@ def _build_character(common: Common, character: str) -> Parts:
     settings, database, home = common.settings, common.database, common.home
     states, reminders = States(database, character), Reminders(database, character)
     stickers = StickerHabit(Stickers(home, home.character / "stickers", common.rng))
+    transcripts = Transcripts(database, character, keeps=settings.keep_messages_days > 0)
+    memories = Memories(MemoryRows(database, character), states, common.meaning, common.clock)
+    probing = Probing(memories, states, ProbeLog(database, character))
+    lore = Lore(home, home.character, settings, states, transcripts)
+    modesty = Modesty(states, has_thoughts=settings.has("thoughts"))
+    shame_shows_at = modesty.shame_shows_at if settings.has("modesty") else None
+    activity = Activity(database, character, settings.zone)
     # In the order in which they brief a turn: a later one sees what the earlier ones said.
     faculties: dict[FacultyName, Faculty] = {
         "time": TimeSense(settings.zone),
-        "thoughts": Thoughts(),
+        "safety": Safety(states, settings.safety),
+        "reading": Empathy(),
+        "thoughts": Thoughts(memories if settings.has("memory") else None),
+        "memory": Remembering(memories, probing, settings),
+        "knowledge": Knowledge(common.library),
+        "lore": lore,
+        "relations": Relations(states, settings.zone),
+        "feelings": Feelings(states, settings.zone, shame_shows_at),
+        "modesty": modesty,
+        "modes": Modes(settings.zone),
+        "growth": Growth(Record(states, activity, memories.counts, settings.zone)),
         "reminders": Reminding(reminders, settings.zone),
         "stickers": stickers,
     }
@@ -118,7 +160,9 @@ def _build_character(common: Common, character: str) -> Parts:
         files=CharacterFiles(home, settings.fallback_persona),
         faculties=Faculties([each for name, each in faculties.items() if settings.has(name)]),
         stickers=stickers,
-        transcripts=Transcripts(database, character),
+        lore=lore,
+        memories=memories,
+        transcripts=transcripts,
         journal=Journal(database, character),
         states=states,
         standings=Standings(states),
@@ -130,9 +174,11 @@ async def _get_ready(parts: Parts, schedule: Schedule) -> None:
     parts.files.read()  # so that the log shows what is wrong with them before anyone speaks
     if not await parts.journal.latest(1):
         logger.info(
-            "角色听到的聊天原文会在本机保留 {} 天，回答时最近的几十条会发给模型的服务商。"
-            "天数由 PERSONA__KEEP_MESSAGES_DAYS 设置",
+            "聊天原文会在本机保留 {} 天（PERSONA__KEEP_MESSAGES_DAYS）。"
+            "最近的聊天会发给模型的服务商，想起来的记忆{}（PERSONA__MEMORY__TO_MODEL）",
             parts.settings.keep_messages_days,
+            "也会" if parts.settings.memory.to_model else "不会",
         )
+    await wake_up(parts)  # ahead of tidying, which expires the traces that it counts
     await schedule.tidy()
     await parts.database.catch_up()

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 
 import typer
 
-from persona.cli import chat, check, doctor, lint, run, usage, why, workshop
+from persona.cli import chat, check, clinic, doctor, growth, lint, run, usage, why, workshop
 from persona.cli.local import with_optional_model
+from persona.cli.lore import lore_app
+from persona.cli.memory import memory_app, sleep
 from persona.cli.mood import mood_app
+from persona.cli.relation import relation_app
 from persona.cli.terminal import prepare_streams, warn
 from persona.core.errors import PersonaError
 from persona.core.log import log_to_stderr
@@ -26,12 +29,18 @@ for _command in (
     workshop.workshop,
     check.check,
     lint.lint,
+    clinic.clinic,
     doctor.doctor,
     why.why,
     usage.usage,
+    growth.growth,
+    sleep,
 ):
     _app.command()(_command)
+_app.add_typer(memory_app, name="memory")
+_app.add_typer(lore_app, name="lore")
 _app.add_typer(mood_app, name="mood")
+_app.add_typer(relation_app, name="relation")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,8 +1,10 @@
 """The home that a command works in."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import typer
 
@@ -12,6 +14,12 @@ from persona.core.env_file import read_environment
 from persona.core.home import Home
 from persona.core.settings import ServerSettings, Settings
 from persona.core.settings_loader import load_server_settings, load_settings
+
+_T = TypeVar("_T")
+
+
+class Run(Protocol):
+    def __call__(self, step: Coroutine[Any, Any, _T], /) -> _T: ...
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,19 @@ class Here:
             if app.database.problem:
                 raise app.database.problem
             yield app
+
+    @contextmanager
+    def running(self, *, talking: bool = False) -> Iterator[tuple[App, Run]]:
+        """`stored`, for a command that goes back and forth between the terminal and the app."""
+        with asyncio.Runner() as runner:
+            stack = AsyncExitStack()
+            try:
+                yield (
+                    runner.run(stack.enter_async_context(self.stored(talking=talking))),
+                    runner.run,
+                )
+            finally:
+                runner.run(stack.aclose())
 
     @property
     def server(self) -> ServerSettings:

@@ -7,7 +7,7 @@ from persona.conversation.budget import OverBudget, Spender
 from persona.conversation.call import write_draft
 from persona.conversation.narrowing import Narrowing
 from persona.conversation.parts import Parts
-from persona.conversation.prompt import Prompter, continuation, rewrite_request
+from persona.conversation.prompt import Prompter, continuation, for_display, rewrite_request
 from persona.conversation.review import Review, explain
 from persona.conversation.room import Room
 from persona.conversation.sender import Sender
@@ -192,7 +192,7 @@ class Answer:
         async with parts.budget.call(self._spender, call, attempts):
             self._trace.calls.append(call)
             if parts.observer:
-                parts.observer.asking(prompt)
+                parts.observer.asking(for_display(prompt))
             await write_draft(
                 attempts.model,
                 prompt,

@@ -117,6 +117,22 @@ class Engine:
         if not self.parts.database.problem:
             await self.parts.transcripts.clear(chat)
 
+    async def let_go_of(self, person: str) -> None:
+        """Stop what is under way for this person, and drop what is in memory of them."""
+
+        def is_theirs(request: Request) -> bool:
+            return request.speaker is not None and request.speaker.number == person
+
+        for room in self.rooms:
+            was_theirs = room.current is not None and is_theirs(room.current)
+            self.floor.call_off(room, is_theirs, Outcome.ERASED)
+            if was_theirs:
+                async with room.turn_lock:  # so that the turn's last writes come before the erasing
+                    pass
+            room.history.erase(person)
+            if room.thread and room.thread.partner == person:
+                room.thread = None
+
     async def settle(self) -> None:
         """Wait until no turn is running or due."""
         while workers := self.workers():

@@ -46,10 +46,15 @@ class Floor:
         request.due = min(now + pause * pace, request.since + _LONGEST_WAIT * pace)
         self.enqueue(room, request)
 
-    def call_off(self, room: Room, which: Callable[[Request], bool] = lambda _: True) -> None:
+    def call_off(
+        self,
+        room: Room,
+        which: Callable[[Request], bool] = lambda _: True,
+        outcome: Outcome = Outcome.CANCELLED,
+    ) -> None:
         room.requests = {key: each for key, each in room.requests.items() if not which(each)}
         if room.current and which(room.current):
-            self._interrupt(room, Outcome.CANCELLED)
+            self._interrupt(room, outcome)
         elif room.current is None and room.busy:
             self._restart(room)
 

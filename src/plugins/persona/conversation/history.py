@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from persona.conversation.transcript import history_limit
-from persona.core.chat import Message
+from persona.core.chat import Message, Quote
 from persona.store.transcripts import Transcripts
 
 MAX_MESSAGES = 60
@@ -46,6 +46,13 @@ class History:
             if message.quote and message.quote.platform_id == gone.platform_id:
                 message.quote = message.quote._replace(text="", pictures=())
         self._keep([message for message in self._messages if message.id != gone.id])
+
+    def erase(self, person: str) -> None:
+        """What the store's policy does to the rows, done to what is in memory."""
+        for message in self._messages:
+            if message.quote and message.quote.speaker and message.quote.speaker.number == person:
+                message.quote = Quote(message.quote.platform_id)
+        self._keep([m for m in self._messages if person not in (m.speaker.number, m.answers)])
 
     def find(self, platform_id: str) -> Message | None:
         return next((m for m in reversed(self._messages) if m.platform_id == platform_id), None)

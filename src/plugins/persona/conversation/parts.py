@@ -6,6 +6,7 @@ from random import Random
 from typing import Protocol
 
 from persona.character import CharacterFiles
+from persona.character.lore.faculty import Lore
 from persona.conversation.budget import Budget
 from persona.conversation.faculties import Faculties
 from persona.conversation.guards import Guards
@@ -19,6 +20,9 @@ from persona.core.trace import Trace
 from persona.llm.exchange import Prompt
 from persona.llm.model import Model
 from persona.llm.pictures import PictureFetcher
+from persona.mind.knowledge import Library
+from persona.mind.memory.meaning import Meaning
+from persona.mind.memory.memories import Memories
 from persona.speech.lint import Linter
 from persona.store.database import Database
 from persona.store.journal import Journal
@@ -48,6 +52,8 @@ class Common:
     budget: Budget
     guards: Guards
     pictures: PictureFetcher
+    meaning: Meaning
+    library: Library
     linter: Linter
     outlets: dict[str, Outlet]
     """By account."""
@@ -61,6 +67,8 @@ class Parts(Common):
     files: CharacterFiles
     faculties: Faculties
     stickers: StickerHabit
+    lore: Lore
+    memories: Memories
     transcripts: Transcripts
     journal: Journal
     states: States

@@ -12,6 +12,7 @@ from persona.core.quoting import plain_name
 from persona.core.trace import Reason
 from persona.core.turn import Passage, Scene, Turn
 from persona.llm.exchange import Picture, Prompt, PromptMessage
+from persona.mind.memory.telling import conceal_thoughts
 from persona.speech.cleanup import Stage
 
 HARD_RULES = (
@@ -92,6 +93,10 @@ class Prompter:
 
     def _transcript(self, history: Sequence[Message]) -> Transcript:
         return Transcript([*history, *self._turn.new], self._own_names, self._account.number)
+
+
+def for_display(prompt: Prompt) -> Prompt:
+    return [message._replace(text=conceal_thoughts(message.text)) for message in prompt]
 
 
 def occasion_for(reason: Reason) -> str:

@@ -1,11 +1,12 @@
 """Whether a draft may go out, judged together with what has gone out already."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from persona.core.outlet import Bubble
 from persona.core.settings import SpeechSettings
 from persona.core.turn import Turn
+from persona.speech.claims import unsourced_past
 from persona.speech.lint import BANNED_WORD, Finding, Linter, advice_for
 from persona.speech.repeats import Exchange, find_repeat
 
@@ -23,6 +24,7 @@ def build_linter(speech: SpeechSettings) -> Linter:
 
 class Review:
     def __init__(self, linter: Linter, exempt: Sequence[str], turn: Turn) -> None:
+        self._turn = turn
         self._exempt = exempt
         self._linter = linter
         self._locale = turn.portrait.locale
@@ -36,7 +38,7 @@ class Review:
         for catchphrase in self._exempt:
             text = text.replace(catchphrase, "")
         repeat = find_repeat(text, self._asked, self._earlier)
-        return [*found, repeat] if repeat else found
+        return [*found, *filter(None, [repeat, unsourced_past(text, _sources(self._turn))])]
 
     def blocks(self, bubbles: Sequence[Bubble]) -> list[Finding]:
         return [finding for finding in self.findings(bubbles) if finding.level == "block"]
@@ -65,6 +67,13 @@ def explain(blocks: Sequence[Finding]) -> list[str]:
         (f"「{finding.phrase}」，" if finding.phrase else "") + advice_for(code)
         for code, finding in reversed(first_of_kind.items())
     ]
+
+
+def _sources(turn: Turn) -> Iterator[str]:
+    yield from (*turn.portrait.identity, *turn.portrait.background)
+    yield from (message.text for message in turn.history if message.own)
+    for brief in turn.briefs:
+        yield from (*brief.notes, brief.recap, *(passage.text for passage in brief.passages))
 
 
 def _exchanges(turn: Turn) -> list[Exchange]:

@@ -46,7 +46,7 @@ class Rooms:
 
     def _mark_outdated(self) -> None:
         for room in self:
-            room.outdated = True
+            room.outdated = self._parts.transcripts.keeps
 
     async def _reload(self, room: Room) -> None:
         known = {message.id: message for message in room.history.messages}

@@ -80,6 +80,8 @@ class Message:
     pictures: tuple[str, ...] = ()
     """Their addresses, which expire and hold a key, and so are never stored."""
     rank: Rank = Rank.MEMBER
+    answers: str | None = None
+    """The number of the person whom the character said it to."""
     poke: bool = False
     late: bool = False
     """It was said long before it arrived."""

@@ -106,6 +106,7 @@ FacultyName = Literal[
     "time",
     "thoughts",
     "memory",
+    "knowledge",
     "lore",
     "reading",
     "relations",
@@ -286,7 +287,9 @@ class Settings(Section):
         default="Asia/Shanghai", description="角色所在的时区，与这台机器的时区无关"
     )
     fallback_persona: str = Field(default="", description="没有可用的 PERSONA.md 时用的人设")
-    keep_messages_days: int = Field(default=30, ge=0, le=36500, description="聊天原文保留多少天；0 就是不存")
+    keep_messages_days: int = Field(
+        default=30, ge=0, le=36500, description="聊天原文保留多少天；0 就是不存"
+    )
     database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = Field(
         default=None, description="不填就用 data/ 下的 SQLite"
     )

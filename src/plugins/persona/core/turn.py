@@ -92,7 +92,7 @@ class Turn:
     briefs: tuple[Brief, ...] = ()
     """What the faculties have said so far, in their order."""
     recalled_then: tuple[str, ...] | None = None
-    """Set when a past turn is rebuilt for display. Inner thoughts must then stay out of notes."""
+    """Set when a turn is only put together for display: the memories that it had."""
 
     @property
     def text(self) -> str:

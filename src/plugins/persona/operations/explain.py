@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from persona.conversation.parts import Parts
-from persona.conversation.prompt import Prompter, occasion_for
+from persona.conversation.prompt import Prompter, for_display, occasion_for
 from persona.core.chat import POKE, Chat, Message, Person
 from persona.core.trace import Reason, Trace
 from persona.core.turn import Scene, Turn
@@ -59,4 +59,5 @@ async def _prompt(parts: Parts, turn: Turn, reason: Reason, account: Person) -> 
     turn = await parts.faculties.brief(
         replace(turn, portrait=character.portrait, occasion=occasion)
     )
-    return Prompter(character, turn, account, parts.faculties.marker_guide).build(turn.history)
+    prompter = Prompter(character, turn, account, parts.faculties.marker_guide)
+    return for_display(prompter.build(turn.history))

@@ -10,6 +10,7 @@ from persona.core.log import log_failure, logger
 from persona.mind.weather import Weather
 from persona.operations.alarm import Alarm
 from persona.operations.initiative import Initiative
+from persona.operations.sleep import Sleeper
 
 Job = Callable[[], Awaitable[None]]
 
@@ -17,20 +18,25 @@ Job = Callable[[], Awaitable[None]]
 class Schedule:
     def __init__(self, engine: Engine, weather: Weather) -> None:
         self._engine = engine
+        sleeper = Sleeper(engine.parts)
         self._jobs: list[tuple[Job, int]] = [
             (Alarm(engine).ring, 1),
             (self._keep_up, 60),
             (Initiative(engine, weather).look_around, 60),
+            (sleeper.summarise, 15),
+            (sleeper.sleep_if_due, 60),
+            (self._read_up, 30),
             (self.tidy, 600),
         ]
         self._scheduler: Any = None
+        self._running: set[Job] = set()
         self._failing: set[Job] = set()
 
     def start(self) -> None:
         from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
         # By default a run that is a second late is skipped.
-        defaults = {"misfire_grace_time": None, "coalesce": True}
+        defaults = {"misfire_grace_time": None, "coalesce": True, "max_instances": 2}
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults=defaults)
         for job, seconds in self._jobs:
             self._scheduler.add_job(self._run, "interval", [job], seconds=seconds)
@@ -47,9 +53,10 @@ class Schedule:
 
     async def tidy(self) -> None:
         parts = self._engine.parts
-        oldest = parts.clock.now() - timedelta(days=parts.settings.keep_messages_days)
-        parts.transcripts.expire(oldest)
-        parts.journal.expire(oldest)
+        now, days = parts.clock.now(), parts.settings.keep_messages_days
+        parts.transcripts.expire(now - timedelta(days=days))
+        parts.journal.expire(now - timedelta(days=max(days, 1)))
+        parts.memories.shelves.release_idle()
         parts.guards.tidy()
         self._engine.rooms.release_idle()
 
@@ -57,7 +64,17 @@ class Schedule:
         await self._engine.parts.database.look_for_outside_changes()
         await self._engine.parts.budget.refresh()
 
+    async def _read_up(self) -> None:
+        parts = self._engine.parts
+        if parts.settings.memory.public_knowledge:
+            await parts.library.keep_up()
+        if parts.settings.memory.to_model:
+            await parts.memories.embed_missing()
+
     async def _run(self, job: Job) -> None:
+        if job in self._running:  # skipped here, because the scheduler would warn of it
+            return
+        self._running.add(job)
         try:
             await job()
         except StoreError as error:
@@ -70,3 +87,5 @@ class Schedule:
             self._failing.add(job)
         else:
             self._failing.discard(job)
+        finally:
+            self._running.discard(job)

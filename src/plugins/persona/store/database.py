@@ -15,13 +15,14 @@ from persona.core.errors import StoreError
 from persona.core.home import Home
 from persona.core.log import logger
 from persona.store.opening import describe, locate, open_engine
-from persona.store.tables import revision
+from persona.store.tables import metadata, revision
 
 _BATCH_SECONDS = 0.25
 _RETRY_SECONDS = 2
 _MAX_WAITING = 20_000
 _WRITE_FIX = "检查 data/ 的权限和磁盘空间，或运行 qq-persona doctor"
 _REVISION = revision.select()
+_ANNOUNCE = revision.update().values(number=revision.c.number + 1)
 
 
 class _Write(NamedTuple):
@@ -87,18 +88,25 @@ class Database:
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_until_none_wait())
 
-    async def change(self, *statements: sa.Executable) -> int:
+    async def change(self, *statements: sa.Executable, if_first_touches: int | None = None) -> int:
         """Commit them together, after all that is queued, or raise `StoreError`.
 
-        For a change that somebody will be told has happened. Returns how many rows it touched.
+        For a change that somebody will be told has happened. Returns how many rows it touched,
+        which is none if the first statement does not touch just as many as it was to.
         """
         if self._engine is None:
             raise self.problem or StoreError("数据库没有打开", "运行 qq-persona doctor")
         if not await self.flush():
             raise StoreError("写不进数据库", _WRITE_FIX)
         try:
-            async with self._writing, self._engine.begin() as connection:
-                return sum([(await connection.execute(each)).rowcount for each in statements])
+            async with self._writing, self._engine.connect() as connection:
+                counts: list[int] = []
+                for statement in statements:
+                    counts.append((await connection.execute(statement)).rowcount)
+                    if if_first_touches not in (None, counts[0]):
+                        return 0
+                await connection.commit()
+                return sum(counts)
         except (SQLAlchemyError, OSError) as error:
             raise StoreError(f"写不进数据库（{describe(error)}）", _WRITE_FIX) from None
 
@@ -110,13 +118,21 @@ class Database:
             return problem
         return None
 
+    async def erase(self, person: str) -> None:
+        """Remove a person from every table, and from the file's log of recent writes."""
+        policies = ((table, table.info["policy"]) for table in metadata.tables.values())
+        await self.announce_change(*(s for t, policy in policies for s in policy.erase(t, person)))
+        if self._engine and self._engine.dialect.name == "sqlite":
+            await self.read(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
+
     def on_outside_change(self, drop_cache: Callable[[], None]) -> None:
         self._listeners.append(drop_cache)
 
-    async def announce_change(self, *statements: sa.Executable) -> None:
+    async def announce_change(self, *statements: sa.Executable) -> int:
         """A `change` after which every process drops what it has cached, and this one at once."""
-        await self.change(*statements, revision.update().values(number=revision.c.number + 1))
+        touched = await self.change(*statements, _ANNOUNCE)
         await self.look_for_outside_changes()
+        return touched - 1
 
     async def look_for_outside_changes(self) -> None:
         try:

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from persona.core.chat import Chat
-from persona.core.trace import Trace
+from persona.core.trace import Outcome, Trace
 from persona.store.database import Database
 from persona.store.tables import traces
 
@@ -28,6 +28,11 @@ class Journal:
             "trace": _TRACE.dump_json(trace).decode(),
         }
         self._database.write(_INSERT_TRACE, row, now=bool(trace.calls))
+
+    def compact(self, before: datetime) -> None:
+        """Old silences are nearly all of the rows, and nobody asks about them."""
+        is_silence = traces.c.trace.contains(f'"outcome":"{Outcome.QUIET}"')
+        self._database.write(traces.delete().where(traces.c.at < before, is_silence))
 
     def expire(self, before: datetime) -> None:
         self._database.write(traces.delete().where(traces.c.at < before))

@@ -38,10 +38,16 @@ def _erase_private(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
 def _erase_messages(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
     return [
         *_erase_private(table, person),
+        table.delete().where(table.c.answers == person),  # a reply may repeat what they said
         table.update()
         .where(table.c.quote_person == person)
         .values(quote_person=None, quote_name=None, quote_text=None),
     ]
+
+
+def _erase_memories(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
+    involved = table.c.involves.contains(f" {person} ", autoescape=True)
+    return [*_erase_private(table, person), table.delete().where(involved)]
 
 
 def _erase_usage(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
@@ -75,6 +81,8 @@ messages = sa.Table(
     sa.Column("own", sa.Boolean, nullable=False),
     sa.Column("addressed", sa.Boolean, nullable=False),
     sa.Column("withheld", sa.Boolean, nullable=False),
+    sa.Column("digested", sa.Boolean, nullable=False),
+    sa.Column("answers", sa.Text),
     sa.Column("platform_id", sa.Text),
     sa.Column("quote_platform_id", sa.Text),
     sa.Column("quote_person", sa.Text),
@@ -84,6 +92,7 @@ messages = sa.Table(
     sa.Index("messages_by_chat", "character", "chat", "position"),
     sa.Index("messages_by_platform_id", "chat", "platform_id"),
     sa.Index("messages_by_time", "at"),
+    sa.Index("messages_to_digest", "character", "digested", "chat"),
     info={"policy": Policy(exported=True, erase=_erase_messages)},
 )
 
@@ -141,6 +150,54 @@ reminders = sa.Table(
     sa.Column("due", Moment, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
     sa.Index("reminders_by_time", "due"),
+    info={"policy": Policy(exported=True, erase=_erase_private)},
+)
+
+memories = sa.Table(
+    "memories",
+    metadata,
+    _position(),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("character", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("gist", sa.Text, nullable=False),
+    sa.Column("details", sa.Text, nullable=False),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("teller", sa.Text, nullable=False),
+    sa.Column("involves", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("origin", sa.Text, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("salience", sa.Integer, nullable=False),
+    sa.Column("strength", sa.Integer, nullable=False),
+    sa.Column("recalls", sa.Integer, nullable=False),
+    sa.Column("recalled_at", Moment, nullable=False),
+    sa.Column("superseded", sa.Boolean, nullable=False),
+    # What follows is derived from the text, for finding it.
+    sa.Column("essence", sa.Text, nullable=False),
+    sa.Column("terms", sa.Text, nullable=False),
+    sa.Column("terms_version", sa.Integer, nullable=False),
+    sa.Column("vector", sa.LargeBinary),
+    sa.Column("vector_model", sa.Text, nullable=False),
+    sa.Index("memories_by_id", "id", "character", unique=True),
+    sa.Index("memories_by_chat", "character", "chat", "position"),
+    sa.Index("memories_by_essence", "essence"),
+    sa.Index("memories_by_person", "person"),
+    sa.Index("memories_by_vector_model", "vector_model"),
+    info={"policy": Policy(exported=True, erase=_erase_memories)},
+)
+
+probes = sa.Table(
+    "probes",
+    metadata,
+    _position(),
+    sa.Column("character", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("outcome", sa.Text, nullable=False),
     info={"policy": Policy(exported=True, erase=_erase_private)},
 )
 

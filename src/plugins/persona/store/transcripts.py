@@ -1,6 +1,6 @@
 """What was said, by character and chat."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -14,11 +14,15 @@ _INSERT = messages.insert()
 
 
 class Transcripts:
-    def __init__(self, database: Database, character: str) -> None:
+    def __init__(self, database: Database, character: str, *, keeps: bool = True) -> None:
+        self.keeps = keeps
+        """Otherwise what is said lives only as long as the process."""
         self._database = database
         self._character = character
 
     def add(self, message: Message) -> None:
+        if not self.keeps:
+            return
         quote = message.quote
         quoted = quote.speaker if quote else None
         row = {
@@ -32,6 +36,8 @@ class Transcripts:
             "own": message.own,
             "addressed": message.addressed,
             "withheld": message.withheld,
+            "digested": False,
+            "answers": message.answers,
             "platform_id": message.platform_id,
             "quote_platform_id": quote.platform_id if quote else None,
             "quote_person": quoted.number if quoted else None,
@@ -69,6 +75,38 @@ class Transcripts:
         found = await self._fetch(self._in(chat).where(messages.c.id.in_(ids)))
         return {message.id: message for message in found}
 
+    async def count_since(self, chat: Chat, moment: datetime | None) -> int:
+        """How many that the model may read came after `moment`, or ever."""
+        await self._database.catch_up()
+        query = sa.select(sa.func.count()).where(self._of(chat), ~messages.c.withheld)
+        rows = await self._database.read(query.where(messages.c.at > moment) if moment else query)
+        return int(rows[0][0]) if rows else 0
+
+    async def backlogs(self) -> dict[Chat, int]:
+        """How many messages in each chat have not been digested into memory."""
+        query = (
+            sa.select(messages.c.chat, sa.func.count().label("lines"))
+            .where(messages.c.character == self._character, messages.c.digested == sa.false())
+            .group_by(messages.c.chat)
+        )
+        await self._database.catch_up()
+        return {Chat.parse(row.chat): row.lines for row in await self._database.read(query)}
+
+    async def undigested(self, chat: Chat, count: int) -> list[Message]:
+        """The latest of them, oldest first."""
+        query = self._in(chat).where(messages.c.digested == sa.false())
+        return (await self._fetch(query.order_by(messages.c.position.desc()).limit(count)))[::-1]
+
+    def mark_digested(self, batch: Sequence[Message]) -> list[sa.Executable]:
+        """For `Database.change`. The first touches every one of them, unless some are gone."""
+        unmarked = self._of(batch[0].chat) & (messages.c.digested == sa.false())
+        mark = messages.update().where(unmarked).values(digested=True)
+        first = sa.select(messages.c.position).where(messages.c.id == batch[0].id).correlate(None)
+        return [
+            mark.where(messages.c.id.in_([message.id for message in batch])),
+            mark.where(messages.c.position < first.scalar_subquery()),
+        ]
+
     def _of(self, chat: Chat) -> sa.ColumnElement[bool]:
         return (messages.c.character == self._character) & (messages.c.chat == str(chat))
 
@@ -95,5 +133,6 @@ def _message(row: sa.Row[Any]) -> Message:
         withheld=row.withheld,
         platform_id=row.platform_id,
         quote=quote,
+        answers=row.answers,
         id=row.id,
     )

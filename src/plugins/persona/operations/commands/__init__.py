@@ -1,4 +1,4 @@
-"""`/persona …` in a chat. Commands cost no model call, and never enter the history."""
+"""`/persona …` in a chat. Commands never enter the history."""
 
 import re
 from difflib import get_close_matches
@@ -9,10 +9,17 @@ from persona.core.errors import PersonaError
 from persona.core.log import logger
 from persona.core.outlet import Bubble, Outlet, SendError
 from persona.core.text import shorten
-from persona.operations.commands import control, invitations, occasions
+from persona.operations.commands import clinic, control, invitations, memory, notes, occasions
 from persona.operations.commands.order import Command, Order, Services
 
-_COMMANDS = (*control.COMMANDS, *occasions.COMMANDS, *invitations.COMMANDS)
+_COMMANDS = (
+    *control.COMMANDS,
+    *memory.COMMANDS,
+    *notes.COMMANDS,
+    *occasions.COMMANDS,
+    *clinic.COMMANDS,
+    *invitations.COMMANDS,
+)
 _BY_NAME = {name: command for command in _COMMANDS for name in command.names}
 _PREFIX = re.compile(r"[/／]persona(?![A-Za-z0-9_])\s*", re.I)
 _A_MINUTE = 20

@@ -12,6 +12,7 @@ from persona.core.errors import PersonaError
 from persona.core.outlet import Outlet
 from persona.mind.weather import Weather
 from persona.mind.when import describe
+from persona.operations.forgetting import Forgetting
 from persona.operations.invitations import Invitations
 
 
@@ -21,6 +22,7 @@ class Services:
 
     invitations: Invitations
     weather: Weather
+    forgetting: Forgetting
 
 
 @dataclass(frozen=True)

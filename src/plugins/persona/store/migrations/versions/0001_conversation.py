@@ -29,12 +29,14 @@ def upgrade() -> None:
         _position(),
         *_required(sa.Text, "id character chat person name text"),
         *_required(sa.Double, "at"),
-        *_required(sa.Boolean, "own addressed withheld"),
-        *_optional(sa.Text, "platform_id quote_platform_id quote_person quote_name quote_text"),
+        *_required(sa.Boolean, "own addressed withheld digested"),
+        *_optional(sa.Text, "answers platform_id"),
+        *_optional(sa.Text, "quote_platform_id quote_person quote_name quote_text"),
         sa.Index("messages_by_id", "id", unique=True),
         sa.Index("messages_by_chat", "character", "chat", "position"),
         sa.Index("messages_by_platform_id", "chat", "platform_id"),
         sa.Index("messages_by_time", "at"),
+        sa.Index("messages_to_digest", "character", "digested", "chat"),
     )
     op.create_table(
         "traces",
