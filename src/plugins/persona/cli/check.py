@@ -1,7 +1,7 @@
 """`qq-persona check`."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
@@ -9,6 +9,7 @@ import typer
 from persona.app import open_app
 from persona.character import Character, CharacterFiles
 from persona.cli.home import Here
+from persona.cli.lore import read_review
 from persona.cli.showing import show_prompt
 from persona.cli.terminal import print_json, say
 from persona.core.log import log_to_stderr
@@ -26,6 +27,7 @@ def check(
     """检查人设和风格，预览提示词。不连 QQ，也不调用模型。"""
     here = Here.read()
     character = read_character(here)
+    character = replace(character, findings=(*character.findings, *read_review(here).findings))
     if as_json:
         print_json(_report(character))
         return

@@ -37,10 +37,10 @@ class Usage:
     def estimate(cls, prompt: Prompt, output: str) -> "Usage":
         """For a call that was billed but did not say how much, such as one that broke off."""
         prompt_tokens = sum(
-            _estimate_tokens(message.text) + _PICTURE_TOKENS * len(message.pictures)
+            estimate_tokens(message.text) + _PICTURE_TOKENS * len(message.pictures)
             for message in prompt
         )
-        return cls(prompt_tokens, 0, _estimate_tokens(output), estimated=True)
+        return cls(prompt_tokens, 0, estimate_tokens(output), estimated=True)
 
 
 @dataclass
@@ -54,6 +54,6 @@ class Progress:
     usage: Usage | None = None
 
 
-def _estimate_tokens(text: str) -> int:
+def estimate_tokens(text: str) -> int:
     # Tokenizers made for Chinese take about 0.7 tokens a character, and 0.3 for English.
     return round(len(text) * (0.7 if has_han(text) else 0.3))

@@ -30,7 +30,7 @@ class Fields:
         for name in names:
             value = self.values.get(name)
             if isinstance(value, str | int | float):
-                return str(value).replace("\r\n", "\n")
+                return _as_text(value).replace("\r\n", "\n")
             if value is not None:
                 self.unreadable.append(name)
         return ""
@@ -45,7 +45,9 @@ class Fields:
             items = value if isinstance(value, list) else [value]
             if any(isinstance(item, dict | list) for item in items):
                 self.unreadable.append(name)
-            words = (str(item).strip() for item in items if isinstance(item, str | int | float))
+            words = (
+                _as_text(each).strip() for each in items if isinstance(each, str | int | float)
+            )
             return tuple(filter(None, words))
         return ()
 
@@ -66,6 +68,10 @@ class Fields:
 
     def count(self, name: str, default: int = 0) -> int:
         return max(int(self.number(name, default)), 0)
+
+
+def _as_text(value: str | float) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def as_number(value: object) -> float | None:
