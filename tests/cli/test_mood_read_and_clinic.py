@@ -30,3 +30,11 @@ def test_clinic_with_nothing_to_read(cli, model):
     result = cli("clinic")
     assert (result.code, model.requests) == (1, [])
     assert "贴上来" in result.err
+
+
+def test_clinic_remembers_in_the_chat_that_is_named(cli, model):
+    cli.use(model)
+    model.say('{"sounds": "有点冲。", "kinder": "下午给你"}')
+    assert "记下了" in cli("clinic", "催什么催", "--remember", "private:456").out
+    found = cli("memory", "search", "--json", stdin=[{"chat": "private:456", "text": "下午给你"}])
+    assert "下午给你" in found.lines[0]["memories"][0]["text"]

@@ -75,3 +75,12 @@ async def test_refusals_cost_no_call(world):
     await world.start(LIMITS__ENABLED="true", LIMITS__DAILY_TOKENS=0)
     assert "额度" in await consult(world)
     assert world.model.requests == []
+
+
+async def test_when_asked_it_remembers_the_kinder_wording_only(world):
+    world.model.say(opinion())
+    assert "记下了" in await consult(world, f"记住 {EXCHANGE}")
+    assert "记住" not in world.model.requests[0].texts[1]
+    await world.ask("上次语气诊所商量的说法是什么", chat=private())
+    assert "下午给你" in world.prompt
+    assert "催什么催" not in world.prompt
