@@ -60,3 +60,9 @@ def test_a_note_is_set_shown_and_cleared(cli):
     assert cli("lore", "note", "group:1").out == "正在下雨\n"
     cli("lore", "note", "group:1", "--clear")
     assert "还没有" in cli("lore", "note", "group:1").out
+
+
+def test_chinese_arguments_under_an_ascii_locale(cli):
+    shelve(cli.home, entry("雾", "港"))
+    (trial,) = cli("lore", "test", "港".encode().decode("ascii", "surrogateescape"), "--json").lines
+    assert [each["content"] for each in trial["fired"]] == ["雾"]

@@ -32,6 +32,7 @@ def try_out(
     """这些话会触发哪些条目，哪些没触发，为什么。"""
     here = Here.read()
     log_to_stderr("ERROR")  # the findings are shown below
+    texts = [_typed(text) for text in texts]
     trial = asyncio.run(_try(here, texts, parse_chat(chat) if chat else None))
     if as_json:
         print_json(asdict(trial))
@@ -63,7 +64,7 @@ def note(
     """查看或设置一个聊天的作者注释，它放在倒数第四条消息之前。"""
     if clear and text:
         raise typer.BadParameter("内容和 --clear 只能写一个")
-    say(asyncio.run(_note(Here.read(), parse_chat(chat), "" if clear else text)))
+    say(asyncio.run(_note(Here.read(), parse_chat(chat), "" if clear else text and _typed(text))))
 
 
 def read_review(here: Here) -> Review:
@@ -80,6 +81,11 @@ def _show_review(review: Review) -> None:
         say(f"世界书 {book.file}：{book.entries} 条，启用 {book.enabled}，常驻 {book.constant}")
     for finding in review.findings:
         say(str(finding), "yellow")
+
+
+def _typed(argument: str) -> str:
+    """Under an ASCII locale, Python hands over Chinese arguments as escaped bytes."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 async def _try(here: Here, texts: list[str], chat: Chat | None) -> Trial:
