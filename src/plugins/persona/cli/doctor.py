@@ -12,6 +12,7 @@ from persona.core.log import log_to_stderr
 from persona.operations.checkup import (
     Check,
     check_connection,
+    check_continuity,
     check_database,
     check_files,
     check_models,
@@ -46,4 +47,6 @@ async def _checks(here: Here) -> AsyncIterator[Check]:
         for check in await check_models(here.settings.llm, app.parts.clock):
             yield check
         yield await check_database(app.database)
+        for check in await check_continuity(app.parts):
+            yield check
         yield await check_connection(here.server)

@@ -8,13 +8,15 @@ from typing import Literal
 import httpx
 
 from persona.character import Character
+from persona.conversation.parts import Parts
 from persona.core.clock import Clock
-from persona.core.errors import PersonaError
+from persona.core.errors import PersonaError, StoreError
 from persona.core.settings import LlmSettings, ServerSettings
 from persona.llm.errors import Fault, ModelError
 from persona.llm.exchange import Progress, PromptMessage
 from persona.llm.model import Model
 from persona.llm.providers import Endpoint, resolve_endpoints
+from persona.operations.growth import continuity_of
 from persona.store.database import Database
 
 HEALTH_PATH = "/persona/health"
@@ -55,6 +57,17 @@ async def check_database(database: Database) -> Check:
     if problem := database.problem or await database.try_writing():
         return Check("数据库", "failed", f"保护模式，聊天不会被记住：{problem.cause}", problem.fix)
     return Check("数据库", "ok", "能读也能写")
+
+
+async def check_continuity(parts: Parts) -> list[Check]:
+    if not parts.settings.has("growth") or parts.database.problem:
+        return []
+    try:
+        found = await continuity_of(parts)
+    except StoreError as error:
+        return [Check("连续性", "warning", error.cause, error.fix)]
+    state: Literal["ok", "warning"] = "warning" if found.state == "changed" else "ok"
+    return [Check("连续性", state, found.finding, found.fix)]
 
 
 async def check_models(llm: LlmSettings, clock: Clock) -> list[Check]:

@@ -1,0 +1,53 @@
+"""`relation`, `growth`, `mood show` and `mood audit`."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["relation show", "relation graph", "relation doctor", "growth", "mood show", "mood audit"],
+)
+def test_each_works_in_an_empty_home(cli, command):
+    plain, as_json = cli(*command.split()), cli(*command.split(), "--json")
+    assert (plain.code, as_json.code, bool(plain.out)) == (0, 0, True)
+    assert all(isinstance(line, dict) for line in as_json.lines)
+
+
+def test_no_data_is_zero_and_moods_are_labelled(cli):
+    (grown,) = cli("growth", "--json").lines
+    assert [each["score"] for each in grown["practice"]["dimensions"]] == [0] * 6
+    assert (grown["practice"]["strongest"], grown["continuity"]["state"]) == (None, "new")
+    assert "不是能力证书" in cli("growth").out
+    assert "模拟" in cli("mood", "show", "group:1").out
+    assert cli("mood", "show", "group:1", "--json").lines[0]["simulated"]
+
+
+def test_a_relation_is_set_shown_drawn_and_examined(cli):
+    cli("relation", "set", "group:1", "22", "--bond", "pet-keeper", "--address", "铲屎官")
+    cli("relation", "set", "private:33", "--closeness", "90")
+    first, second = cli("relation", "show", "--json").lines
+    assert (first["bond"], first["address"], first["last_contact"]) == ("饲主", "铲屎官", None)
+    assert (second["person"], second["tone"]["layer"]) == ("33", "老朋友")
+    assert "铲屎官" in cli("relation", "show", "group:1", "22").out
+    assert 'me ---|"朋友 亲近 90 信任 20"| p1' in cli("relation", "graph").out
+    codes = [each["code"] for each in cli("relation", "doctor", "private:33", "--json").lines]
+    assert codes == ["NEVER_MET", "LOW_TRUST"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "group:1 22",
+        "group:1 --trust 5",
+        "group:1 阿青 --trust 5",
+        "private:1 22 --trust 5",
+        "private:1 --trust 101",
+        "private:1 --closeness nan",
+        "private:1 --bond 仇人",
+        "private:1 --address " + "长" * 13,
+    ],
+)
+def test_a_bad_relation_is_refused_and_nothing_is_stored(cli, arguments):
+    result = cli("relation", "set", *arguments.split())
+    assert (result.code, result.err.count("。")) == (1, 2)
+    assert cli("relation", "show", "--json").lines == []
