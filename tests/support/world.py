@@ -145,8 +145,11 @@ class World:
     async def _until_asleep(self):
         """Wait until each turn has ended or waits for the clock. Whether any is left."""
         await asyncio.sleep(0)
-        await self.until(lambda: set(self.app.engine.workers()) <= self.clock.sleepers)
-        return bool(self.app.engine.workers())
+        await self.until(lambda: self._workers() <= self.clock.sleepers)
+        return bool(self._workers())
+
+    def _workers(self):
+        return {worker for engine in self.app.troupe.at_work() for worker in engine.workers()}
 
     async def send(self, chat, bubble):
         if self.send_errors:

@@ -45,6 +45,7 @@ from persona.operations.forgetting import Forgetting
 from persona.operations.growth import wake_up
 from persona.operations.invitations import Invitations
 from persona.operations.schedule import Schedule
+from persona.operations.troupe import Troupe
 from persona.speech.stickers import Stickers
 from persona.store.activity import Activity
 from persona.store.database import Database
@@ -56,15 +57,17 @@ from persona.store.reminders import Reminders
 from persona.store.states import States
 from persona.store.transcripts import Transcripts
 
-DEFAULT_CHARACTER = "default"
 _NO_CHARACTER = ""
 
 
 @dataclass(frozen=True)
 class App:
+    """`parts` and `engine` are those of the character whose home it was opened on."""
+
     parts: Parts
     database: Database
     engine: Engine
+    troupe: Troupe
     desk: Desk
     schedule: Schedule
 
@@ -92,14 +95,14 @@ async def open_app(
         url = settings.database_url.get_secret_value() if settings.database_url else None
         database = await Database.open(url, home, clock) if stored else Database(None)
         pictures, weather = PictureFetcher(settings.images.allowed_hosts), weather or Weather(clock)
-        meaning = Meaning(settings.memory.embeddings, clock)
+        meaning = Meaning(settings.memory, clock)
         stack.push_async_callback(database.close)
         for close in (pictures.close, weather.close, meaning.close, *(m.close for m in models)):
             stack.push_async_callback(close)
         states = States(database, _NO_CHARACTER)
         common = Common(
             settings=settings,
-            home=home,
+            home=home.of(""),
             clock=clock,
             rng=rng or Random(),
             database=database,
@@ -113,21 +116,20 @@ async def open_app(
             outlets={},
             observer=observer,
         )
-        engine = Engine(_build_character(common, DEFAULT_CHARACTER))
-        stack.push_async_callback(engine.close)
-        schedule = Schedule(engine, weather)
-        stack.callback(schedule.stop)
+        troupe = Troupe(common, states, lambda member: build_character(common, member))
+        stack.push_async_callback(troupe.close)
+        schedule = Schedule(troupe, weather)
+        stack.push_async_callback(schedule.stop)
         if talking:
-            await _get_ready(engine.parts, schedule)
-        desk = Desk(
-            engine,
-            Services(Invitations(common, states), weather, Forgetting(common, lambda: [engine])),
-        )
-        yield App(engine.parts, database, engine, desk, schedule)
+            await _get_ready(troupe, schedule)
+        forgetting = Forgetting(common, troupe.at_work)
+        desk = Desk(Services(troupe, Invitations(common, states), weather, forgetting))
+        engine = troupe.engine(home)
+        yield App(engine.parts, database, engine, troupe, desk, schedule)
 
 
-def _build_character(common: Common, character: str) -> Parts:
-    settings, database, home = common.settings, common.database, common.home
+def build_character(common: Common, home: Home) -> Parts:
+    settings, database, character = common.settings, common.database, home.key
     states, reminders = States(database, character), Reminders(database, character)
     stickers = StickerHabit(Stickers(home, home.character / "stickers", common.rng))
     transcripts = Transcripts(database, character, keeps=settings.keep_messages_days > 0)
@@ -155,9 +157,9 @@ def _build_character(common: Common, character: str) -> Parts:
         "stickers": stickers,
     }
     return Parts(
-        **vars(common),
+        **vars(common) | {"home": home},
         character=character,
-        files=CharacterFiles(home, settings.fallback_persona),
+        files=CharacterFiles(home, "" if home.member else settings.fallback_persona),
         faculties=Faculties([each for name, each in faculties.items() if settings.has(name)]),
         stickers=stickers,
         lore=lore,
@@ -170,8 +172,8 @@ def _build_character(common: Common, character: str) -> Parts:
     )
 
 
-async def _get_ready(parts: Parts, schedule: Schedule) -> None:
-    parts.files.read()  # so that the log shows what is wrong with them before anyone speaks
+async def _get_ready(troupe: Troupe, schedule: Schedule) -> None:
+    parts = troupe.everyone()[0].parts
     if not await parts.journal.latest(1):
         logger.info(
             "聊天原文会在本机保留 {} 天（PERSONA__KEEP_MESSAGES_DAYS）。"
@@ -179,6 +181,8 @@ async def _get_ready(parts: Parts, schedule: Schedule) -> None:
             parts.settings.keep_messages_days,
             "也会" if parts.settings.memory.to_model else "不会",
         )
-    await wake_up(parts)  # ahead of tidying, which expires the traces that it counts
+    for engine in troupe.everyone():
+        engine.parts.files.read()  # so that the log shows what is wrong before anyone speaks
+        await wake_up(engine.parts)  # ahead of tidying, which expires the traces that it counts
     await schedule.tidy()
     await parts.database.catch_up()

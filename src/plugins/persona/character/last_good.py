@@ -18,7 +18,7 @@ def is_inside(home: Home, path: Path) -> bool:
 class LastGood:
     def __init__(self, home: Home, file_name: str) -> None:
         self._home = home
-        self._path = home.data / "last-good" / file_name
+        self._path = home.data / "last-good" / home.member / file_name
         self._text: str | None = None
         self._has_warned = False
 

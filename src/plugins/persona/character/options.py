@@ -27,6 +27,7 @@ _TOML_MARKS = str.maketrans("“”＂‘’，、＝［］【】＃\u3000\u00a0
 class Options:
     locale: str = DEFAULT_LOCALE
     aliases: tuple[str, ...] = ()
+    id: str = ""
 
 
 def parse_options(text: str) -> tuple[Options | None, list[Finding]]:
@@ -45,7 +46,7 @@ def parse_options(text: str) -> tuple[Options | None, list[Finding]]:
             nearest = get_close_matches(key.lower(), _KEYS, n=1)
             fix = f"多半是想写 {nearest[0]}" if nearest else f"删掉它；{_EXAMPLE}"
             report.add(_line_of(key, text), "UNKNOWN_KEY", f"不认识{quoted(key)}，没有用上", fix)
-    return Options(locale, aliases), report.findings()
+    return Options(locale, aliases, str(table.get("id", "")).upper()), report.findings()
 
 
 def _load(text: str, report: Report) -> dict[str, object] | None:

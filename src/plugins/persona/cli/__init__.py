@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from persona.cli import chat, check, clinic, doctor, growth, lint, run, usage, why, workshop
+from persona.cli.cast import cast_app
+from persona.cli.home import CHOSEN
 from persona.cli.local import with_optional_model
 from persona.cli.lore import lore_app
 from persona.cli.memory import memory_app, sleep
@@ -37,10 +40,20 @@ for _command in (
     sleep,
 ):
     _app.command()(_command)
+_app.add_typer(cast_app, name="cast")
 _app.add_typer(memory_app, name="memory")
 _app.add_typer(lore_app, name="lore")
 _app.add_typer(mood_app, name="mood")
 _app.add_typer(relation_app, name="relation")
+
+
+@_app.callback()
+def _choose(
+    character: Annotated[
+        str | None, typer.Option("--character", "-c", help="对哪个角色操作：编号或名字。")
+    ] = None,
+) -> None:
+    CHOSEN.set(character)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

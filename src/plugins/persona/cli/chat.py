@@ -80,6 +80,7 @@ async def _converse(here: Here, where: Chat, me: Person, screen: _Screen) -> Non
     async with open_app(settings, here.home, observer=screen) as app:
         log_to_stderr("WARNING")
         app.desk.connect(screen)
+        app.troupe.pinned = here.home
         app.schedule.start()
         if is_interactive():
             say("直接打字就行。/show 开关提示词和经过，/poke 戳一戳，/quit 退出。", dim=True)

@@ -3,17 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import typer
 
 from persona.app import App, open_app
+from persona.character.cast import default_member, find_role
 from persona.core.chat import Chat
 from persona.core.env_file import read_environment
 from persona.core.home import Home
 from persona.core.settings import ServerSettings, Settings
 from persona.core.settings_loader import load_server_settings, load_settings
+
+CHOSEN: ContextVar[str | None] = ContextVar("character", default=None)
 
 _T = TypeVar("_T")
 
@@ -30,7 +34,7 @@ class Here:
 
     @classmethod
     def read(cls) -> "Here":
-        home = Home.here()
+        home = chosen_home()
         environment = read_environment(home)
         return cls(home, environment, load_settings(environment))
 
@@ -61,6 +65,12 @@ class Here:
         return load_server_settings(
             self.environment | ({"ONEBOT_ACCESS_TOKEN": token} if token else {})
         )
+
+
+def chosen_home() -> Home:
+    """As the character of `--character` sees it, or else as the default one does."""
+    home, asked = Home.here(), CHOSEN.get()
+    return find_role(home, asked).home if asked else default_member(home)
 
 
 def parse_chat(text: str) -> Chat:

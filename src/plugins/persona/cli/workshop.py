@@ -8,7 +8,7 @@ import typer
 from persona.character import template
 from persona.character.model import PERSONA_FILE, STYLE_FILE
 from persona.cli.check import read_character, show_character
-from persona.cli.home import Here
+from persona.cli.home import Here, chosen_home
 from persona.cli.terminal import ask, is_interactive, say
 from persona.core.clock import SystemClock
 from persona.core.errors import PersonaError
@@ -25,7 +25,7 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="覆盖已有的文件，先备份。")] = False,
 ) -> None:
     """从模板建好 PERSONA.md 和 STYLE.md。"""
-    home = Home.here()
+    home = chosen_home()
     if force:
         _write(home, {name: template(kind, name) for name in CHARACTER_FILES})
     elif written := add_missing_files(home, kind):

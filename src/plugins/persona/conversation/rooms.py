@@ -37,12 +37,15 @@ class Rooms:
                 await self._reload(room)
         return room
 
-    def release_idle(self) -> None:
+    def release_idle(self) -> list[Chat]:
         now = self._parts.clock.monotonic()
-        for room in self:
-            if not room.busy and now - room.last_heard > _IDLE_SECONDS:
-                del self._rooms[room.chat], self._loading[room.chat]
-                self._parts.states.release(room.chat)
+        idle = [
+            room.chat for room in self if not room.busy and now - room.last_heard > _IDLE_SECONDS
+        ]
+        for chat in idle:
+            del self._rooms[chat], self._loading[chat]
+            self._parts.states.release(chat)
+        return idle
 
     def _mark_outdated(self) -> None:
         for room in self:

@@ -7,6 +7,8 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Home:
     root: Path
+    member: str = ""
+    """The ID of the cast's character that it is seen by. Empty for the one in .qq-persona/."""
 
     @classmethod
     def here(cls) -> "Home":
@@ -18,11 +20,23 @@ class Home:
 
     @property
     def character(self) -> Path:
-        return self.root / ".qq-persona"
+        return self.cast / self.member if self.member else self.root / ".qq-persona"
+
+    @property
+    def cast(self) -> Path:
+        return self.root / ".qq-persona" / "cast"
+
+    @property
+    def key(self) -> str:
+        """What the character's rows in the store are keyed by."""
+        return self.member or "default"
 
     @property
     def data(self) -> Path:
         return self.root / "data"
+
+    def of(self, member: str) -> "Home":
+        return Home(self.root, member)
 
     def holds(self, path: Path) -> bool:
         """Whether `path` is still inside the home once its links are followed."""

@@ -8,27 +8,36 @@ from persona.operations.commands.order import Services
 
 
 class Desk:
-    def __init__(self, engine: Engine, services: Services) -> None:
+    def __init__(self, services: Services) -> None:
         self.services = services
-        self._engine = engine
+        self._troupe = services.troupe
 
     def connect(self, outlet: Outlet) -> None:
         """The account may have been with another process meanwhile, so nothing cached holds."""
-        self._engine.parts.outlets[outlet.account.number] = outlet
-        self._engine.parts.database.drop_caches()
+        self._troupe.common.outlets[outlet.account.number] = outlet
+        self._troupe.common.database.drop_caches()
 
     async def hear(self, message: Message, outlet: Outlet, *, taken: bool = False) -> bool:
         """Whether it was meant for the character. `taken` says that another plugin has used it."""
-        if (command := command_text(message, outlet.account.number)) is not None:
-            await obey(command, message, outlet, self._engine, self.services)
+        account = outlet.account.number
+        if self._troupe.has_a_choice() and (
+            not message.chat.is_group or account in message.mentions
+        ):
+            await self._troupe.common.database.look_for_outside_changes()  # such as a new binding
+        engine = await self._engine(message.chat, outlet)
+        if (command := command_text(message, account)) is not None:
+            await obey(command, message, outlet, engine, self.services)
             return True
-        return await self._engine.hear(message, outlet, taken=taken)
+        return await engine.hear(message, outlet, taken=taken)
 
     async def recall(self, chat: Chat, platform_id: str, outlet: Outlet) -> None:
-        await self._engine.recall(chat, platform_id)
+        await (await self._engine(chat, outlet)).recall(chat, platform_id)
 
     async def mute(self, chat: Chat, outlet: Outlet, seconds: int, *, everyone: bool) -> None:
-        await self._engine.mute(chat, outlet, seconds, everyone=everyone)
+        await (await self._engine(chat, outlet)).mute(chat, outlet, seconds, everyone=everyone)
 
     async def leave(self, chat: Chat, outlet: Outlet) -> None:
-        await self._engine.leave(chat)
+        await (await self._engine(chat, outlet)).leave(chat)
+
+    async def _engine(self, chat: Chat, outlet: Outlet) -> Engine:
+        return await self._troupe.engine_for(chat, outlet.account.number)

@@ -39,7 +39,7 @@ class Digested:
 
 
 async def digest(parts: Parts, chat: Chat, lines: Sequence[Message], *, at_night: bool) -> Digested:
-    """Raises `ModelError`, `OverBudget` or `StoreError`, and then the lines wait for another try."""
+    """Raises `ModelError`, `OverBudget` or `StoreError`, and the lines then wait."""
     result, statements = Digested(str(chat), len(lines)), list[sa.Executable]()
     if any(line.own and not line.withheld for line in lines):  # only where it talks
         review = await _review(parts, chat, lines, at_night)

@@ -13,6 +13,7 @@ from persona.core.trace import Outcome, Reason, Trace
 from persona.core.turn import Scene
 from persona.mind.weather import Weather
 from persona.operations.occasions import Occasion, Occasions
+from persona.operations.troupe import Troupe
 from persona.store.states import State
 
 _WEEK = timedelta(days=7)
@@ -43,9 +44,10 @@ class _Greeting(Errand):
 
 
 class Initiative:
-    def __init__(self, engine: Engine, weather: Weather) -> None:
+    def __init__(self, engine: Engine, troupe: Troupe, weather: Weather) -> None:
         self._engine = engine
         self._parts = engine.parts
+        self._troupe = troupe
         self._weather = weather
 
     async def look_around(self) -> None:
@@ -55,9 +57,15 @@ class Initiative:
                 chat and outlet and outlet.ready and may_be_in(self._parts.settings.access, chat)
             ):
                 continue
+            has_business = stored.owed or stored.greets
+            if (
+                not has_business
+                or await self._troupe.engine_for(chat, stored.account) is not self._engine
+            ):
+                continue
             if stored.owed:
                 await self._answer_what_is_owed(chat, outlet)
-            elif stored.greets:
+            else:
                 await self._consider(chat, outlet)
 
     async def _consider(self, chat: Chat, outlet: Outlet) -> None:

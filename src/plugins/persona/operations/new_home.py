@@ -1,15 +1,18 @@
 """Making a home, and putting a character's files into it without losing any."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from persona.character import template
+from persona.character.cast import next_id, roles
 from persona.character.model import PERSONA_FILE, STYLE_FILE
 from persona.core.errors import FileError
 from persona.core.files import write_text
 from persona.core.home import Home
+from persona.core.text import one_line
 from persona.speech.stickers import add_starter_stickers
 
 CHARACTER_FILES = (PERSONA_FILE, STYLE_FILE)
@@ -24,6 +27,18 @@ def add_missing_files(home: Home, kind: Literal["minimal", "full"]) -> list[Path
     if missing:
         add_starter_stickers(home.character / "stickers")
     return missing
+
+
+def add_member(home: Home, name: str, stem: str, kind: Literal["minimal", "full"]) -> Home:
+    """A character from a template, under cast/."""
+    member = home.of(next_id(stem, [role.id for role in roles(home)]))
+    _require_inside(member)
+    persona = re.sub(
+        "(?<=名字：).*", lambda _: one_line(name), template(kind, PERSONA_FILE), count=1
+    )
+    write_text(member.character / PERSONA_FILE, persona)
+    add_missing_files(member, kind)
+    return member
 
 
 def replace_files(home: Home, texts: Mapping[str, str], now: datetime) -> Path | None:

@@ -1,5 +1,6 @@
 """The work that recurs. Each job reads the injected clock and the store to see what is due."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import UTC, timedelta
 from typing import Any
@@ -11,70 +12,93 @@ from persona.mind.weather import Weather
 from persona.operations.alarm import Alarm
 from persona.operations.initiative import Initiative
 from persona.operations.sleep import Sleeper
+from persona.operations.troupe import Troupe
 
-Job = Callable[[], Awaitable[None]]
+Job = Callable[[], Awaitable[object]]
+
+_INTERVALS = (1, 15, 60, 600)  # seconds
 
 
 class Schedule:
-    def __init__(self, engine: Engine, weather: Weather) -> None:
-        self._engine = engine
-        sleeper = Sleeper(engine.parts)
-        self._jobs: list[tuple[Job, int]] = [
-            (Alarm(engine).ring, 1),
+    def __init__(self, troupe: Troupe, weather: Weather) -> None:
+        self._troupe = troupe
+        self._common = troupe.common
+        self._weather = weather
+        self._shared: list[tuple[Job, int]] = [
             (self._keep_up, 60),
-            (Initiative(engine, weather).look_around, 60),
-            (sleeper.summarise, 15),
-            (sleeper.sleep_if_due, 60),
-            (self._read_up, 30),
+            (self._read_up, 15),
             (self.tidy, 600),
         ]
+        self._own: dict[Engine, list[tuple[Job, int]]] = {}
         self._scheduler: Any = None
-        self._running: set[Job] = set()
+        self._running: dict[Job, asyncio.Task[None]] = {}
         self._failing: set[Job] = set()
 
     def start(self) -> None:
         from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
         # By default a run that is a second late is skipped.
-        defaults = {"misfire_grace_time": None, "coalesce": True, "max_instances": 2}
+        defaults = {"misfire_grace_time": None, "coalesce": True}
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults=defaults)
-        for job, seconds in self._jobs:
-            self._scheduler.add_job(self._run, "interval", [job], seconds=seconds)
+        for seconds in _INTERVALS:
+            self._scheduler.add_job(self._launch, "interval", [seconds], seconds=seconds)
         self._scheduler.start()
 
-    def stop(self) -> None:
+    async def stop(self) -> None:
         if self._scheduler:
+            self._scheduler.pause()  # shutting down takes effect only on the loop's next round
             self._scheduler.shutdown(wait=False)
+        for task in self._running.values():
+            task.cancel()
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
 
     async def run_all(self) -> None:
         """What the scheduler does over time, at once."""
-        for job, _ in self._jobs:
+        for job, _ in self._jobs():
             await self._run(job)
 
     async def tidy(self) -> None:
-        parts = self._engine.parts
-        now, days = parts.clock.now(), parts.settings.keep_messages_days
-        parts.transcripts.expire(now - timedelta(days=days))
-        parts.journal.expire(now - timedelta(days=max(days, 1)))
-        parts.memories.shelves.release_idle()
-        parts.guards.tidy()
-        self._engine.rooms.release_idle()
+        now, days = self._common.clock.now(), self._common.settings.keep_messages_days
+        self._common.guards.tidy()
+        for engine in self._troupe.everyone():
+            engine.parts.transcripts.expire(now - timedelta(days=days))
+            engine.parts.journal.expire(now - timedelta(days=max(days, 1)))
+            engine.parts.memories.shelves.release_idle()
+            for chat in engine.rooms.release_idle():
+                self._troupe.release(chat)
+
+    def _jobs_of(self, engine: Engine) -> list[tuple[Job, int]]:
+        sleeper = Sleeper(engine.parts)
+        return [
+            (Alarm(engine).ring, 1),
+            (Initiative(engine, self._troupe, self._weather).look_around, 60),
+            (sleeper.summarise, 15),
+            (sleeper.sleep_if_due, 60),
+            (engine.parts.memories.embed_missing, 15),
+        ]
+
+    def _jobs(self) -> list[tuple[Job, int]]:
+        engines = self._troupe.everyone()
+        self._own = {each: self._own.get(each) or self._jobs_of(each) for each in engines}
+        return [*self._shared, *(entry for jobs in self._own.values() for entry in jobs)]
+
+    async def _launch(self, interval: int) -> None:
+        """Each job is a task of its own, so that a long sleep holds up no reminder."""
+        self._running = {job: task for job, task in self._running.items() if not task.done()}
+        for job, seconds in self._jobs():
+            if seconds == interval and job not in self._running:
+                self._running[job] = asyncio.create_task(self._run(job))
 
     async def _keep_up(self) -> None:
-        await self._engine.parts.database.look_for_outside_changes()
-        await self._engine.parts.budget.refresh()
+        self._troupe.look_again()
+        await self._common.database.look_for_outside_changes()
+        await self._common.budget.refresh()
 
     async def _read_up(self) -> None:
-        parts = self._engine.parts
-        if parts.settings.memory.public_knowledge:
-            await parts.library.keep_up()
-        if parts.settings.memory.to_model:
-            await parts.memories.embed_missing()
+        if self._common.settings.memory.public_knowledge:
+            await self._common.library.keep_up()
 
     async def _run(self, job: Job) -> None:
-        if job in self._running:  # skipped here, because the scheduler would warn of it
-            return
-        self._running.add(job)
         try:
             await job()
         except StoreError as error:
@@ -87,5 +111,3 @@ class Schedule:
             self._failing.add(job)
         else:
             self._failing.discard(job)
-        finally:
-            self._running.discard(job)

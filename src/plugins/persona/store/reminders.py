@@ -40,6 +40,11 @@ class Reminders:
         """Remove it. Of all who try, in any process, exactly one is told that it was theirs."""
         return await self._database.change(self._delete(reminders.c.id == reminder.id)) == 1
 
+    def take_over(self, chat: Chat, character: str) -> None:
+        theirs = (reminders.c.character == character) & (reminders.c.chat == str(chat))
+        self._database.write(reminders.update().where(theirs).values(character=self._character))
+        self.changed = True
+
     def drop_chat(self, chat: Chat) -> None:
         self._database.write(self._delete(reminders.c.chat == str(chat)))
 

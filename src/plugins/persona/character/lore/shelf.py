@@ -38,7 +38,7 @@ class Shelf:
     def __init__(self, home: Home, folder: Path) -> None:
         self._home = home
         self._folder = folder
-        self._copies = home.data / "last-good" / os.path.relpath(folder, home.character)
+        self._copies = home.data / "last-good" / home.member / os.path.relpath(folder, home.character)
         self._lock = threading.Lock()
         self._listing: _Listing = {}
         self._unsure: set[str] = set()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from persona.core.clock import Clock
 from persona.core.log import logger
-from persona.core.settings import EmbeddingSettings
+from persona.core.settings import EmbeddingSettings, MemorySettings
 from persona.llm.embeddings import Embedder
 from persona.llm.errors import Fault, ModelError
 
@@ -14,7 +14,9 @@ _REST_SECONDS = 300
 
 
 class Meaning:
-    def __init__(self, settings: EmbeddingSettings, clock: Clock) -> None:
+    def __init__(self, memory: MemorySettings, clock: Clock) -> None:
+        # An operator who keeps memories from the model does not mean to send them here either.
+        settings = memory.embeddings if memory.to_model else EmbeddingSettings()
         self.model = settings.model or ""
         key = settings.api_key.get_secret_value() if settings.api_key else ""
         self._embedder = Embedder(settings.base_url, key, self.model) if settings.base_url else None

@@ -14,12 +14,14 @@ from persona.mind.weather import Weather
 from persona.mind.when import describe
 from persona.operations.forgetting import Forgetting
 from persona.operations.invitations import Invitations
+from persona.operations.troupe import Troupe
 
 
 @dataclass(frozen=True)
 class Services:
     """What commands need beyond the chat's own engine."""
 
+    troupe: Troupe
     invitations: Invitations
     weather: Weather
     forgetting: Forgetting
