@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from persona.character import CharacterFiles
 from persona.character.lore.faculty import Lore
@@ -156,8 +157,9 @@ def build_character(common: Common, home: Home) -> Parts:
         "reminders": Reminding(reminders, settings.zone),
         "stickers": stickers,
     }
+    shared: dict[str, Any] = vars(common) | {"home": home}
     return Parts(
-        **vars(common) | {"home": home},
+        **shared,
         character=character,
         files=CharacterFiles(home, "" if home.member else settings.fallback_persona),
         faculties=Faculties([each for name, each in faculties.items() if settings.has(name)]),
