@@ -5,6 +5,7 @@ from hypothesis import settings
 from loguru import logger
 
 from tests.support.model_server import ModelServer
+from tests.support.postgres import PostgresServer
 from tests.support.process import BotProcess, write_character
 from tests.support.terminal import Terminal
 from tests.support.world import World
@@ -46,9 +47,37 @@ def bot(tmp_path, model):
     process.kill()
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    """A test may `stop`, `start` or `restart` it."""
+    with PostgresServer() as server:
+        yield server
+
+
 @pytest.fixture
-async def world(tmp_path, model):
-    world = await World(tmp_path, model).start()
+def postgres(postgres_server):
+    """The URL of an empty PostgreSQL database."""
+    url = postgres_server.new_database()
+    yield url
+    postgres_server.drop_database(url)
+
+
+@pytest.fixture
+def store(request):
+    """The settings that choose `world`'s database: SQLite, unless marked `both_databases`."""
+    on_postgres = getattr(request, "param", None) == "postgres"
+    return {"DATABASE_URL": request.getfixturevalue("postgres")} if on_postgres else {}
+
+
+def pytest_generate_tests(metafunc):
+    marked = metafunc.definition.get_closest_marker
+    if "store" in metafunc.fixturenames and marked("both_databases") and not marked("sqlite_only"):
+        metafunc.parametrize("store", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture
+async def world(tmp_path, model, store):
+    world = await World(tmp_path, model).start(**store)
     yield world
     await world.stop()
 

@@ -4,6 +4,8 @@ from persona.core.outlet import SendError, SendUnconfirmed
 from tests.support.model_server import failure
 from tests.support.world import BAI, GROUP, QING, private
 
+pytestmark = pytest.mark.both_databases
+
 HOUR = 3600
 
 
@@ -59,6 +61,7 @@ async def test_what_cannot_be_kept_is_asked_about(world, draft):
     assert await world.app.parts.reminders.pending() == []
 
 
+@pytest.mark.sqlite_only
 async def test_without_a_database_it_does_not_promise(world):
     await world.stop()
     (world.home.data / "persona.db").write_text("broken" * 100)
