@@ -75,6 +75,11 @@ class States:
             for row in rows
         ]
 
+    async def everyones(self, kind: type[_StateT], chat: Chat) -> list[Stored[_StateT]]:
+        """What `get` gives for each person in the chat who has such a document."""
+        people = [person for person, name in await self._load(chat) if name == kind.key]
+        return [Stored(chat, person, await self.get(kind, chat, person)) for person in people]
+
     def release(self, chat: Chat) -> None:
         self._chats.pop(chat, None)
 
