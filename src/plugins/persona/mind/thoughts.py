@@ -18,7 +18,7 @@ PASSING, RECURRING, KEPT = 5, 30, 60
 """A thought's salience. One that recurs is put to the character when it sleeps."""
 
 _RECURS_WITHIN = timedelta(hours=24)
-_SAME_THOUGHT = 0.7
+_SAME_THOUGHT = 0.6
 
 
 class Thoughts(Faculty):

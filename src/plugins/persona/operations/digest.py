@@ -13,7 +13,7 @@ from persona.conversation.side_call import ask_aside, json_in
 from persona.conversation.transcript import Transcript
 from persona.core.chat import Chat, Message
 from persona.core.memory import LASTING, PART_LENGTH, WORKING, Kind, Memory
-from persona.core.text import one_line, shorten
+from persona.core.text import one_line, shorten, storable
 from persona.llm.errors import Fault, ModelError
 from persona.mind.memory.correction import overlap
 from persona.mind.memory.memories import look_up, may_correct
@@ -181,9 +181,7 @@ class _Judgment:
 
 
 def _text(value: object, limit: int) -> str:
-    if not isinstance(value, str):
-        return ""
-    return shorten(one_line("".join(char if char.isprintable() else " " for char in value)), limit)
+    return shorten(one_line(storable(value)), limit) if isinstance(value, str) else ""
 
 
 def _list(value: object) -> list[Any]:

@@ -7,8 +7,9 @@ from nonebot.adapters.onebot.v11 import GroupMessageEvent, MessageEvent, Message
 from nonebot.adapters.onebot.v11.event import Sender
 
 from persona.core.chat import Chat, Message, Person, Quote, Rank
+from persona.core.text import storable
 from persona.qq.outlet import QqOutlet
-from persona.qq.segments import Segment, read_segments, storable
+from persona.qq.segments import Segment, read_segments
 
 
 async def read_message(event: MessageEvent, outlet: QqOutlet, now: datetime) -> Message:

@@ -6,9 +6,9 @@ from nonebot.adapters.onebot.v11 import Event
 
 from persona.app import App
 from persona.core.chat import POKE, Chat, Message, Person
+from persona.core.text import storable
 from persona.operations.invitations import Invitation
 from persona.qq.outlet import QqOutlet
-from persona.qq.segments import storable
 
 
 async def take_notice(event: Event, outlet: QqOutlet, app: App) -> bool:

@@ -12,8 +12,7 @@ from nonebot.exception import ApiNotAvailable, WebSocketClosed
 from persona.core.chat import Chat, Person
 from persona.core.log import logger, redact
 from persona.core.outlet import Bubble, SendError, SendUnconfirmed
-from persona.core.text import shorten
-from persona.qq.segments import storable
+from persona.core.text import shorten, storable
 
 _ASK_SECONDS = 5
 _STALE_SECONDS = 5 * 60
@@ -130,6 +129,8 @@ def _segments(bubble: Bubble, *, can_mention: bool) -> list[MessageSegment]:
     for part in bubble.parts:
         if isinstance(part, str):
             segments.append(MessageSegment.text(part))
+        elif not part.number.isdecimal():  # a guest character, which has no account
+            segments.append(MessageSegment.text(f"@{part.name} "))
         elif can_mention:
             segments += [MessageSegment.at(part.number), MessageSegment.text(" ")]
     return segments

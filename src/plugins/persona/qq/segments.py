@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from persona.core.text import one_line, shorten
+from persona.core.text import one_line, shorten, storable
 from persona.qq.faces import FACES
 
 Data = Mapping[str, Any]
@@ -14,8 +14,6 @@ Segment = tuple[str, Data]
 
 _DETAIL_LENGTH = 60
 _FORWARD_LENGTH = 400
-# Databases refuse NUL and half a surrogate pair, and a terminal would obey an escape code.
-_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]")
 _MARKDOWN_PICTURE = re.compile(r"!\[[^\[\]]*\]\([^()]*\)|\[\]\([^()]*\)")
 
 
@@ -25,10 +23,6 @@ class Content:
     mentions: list[str] = field(default_factory=list)
     pictures: list[str] = field(default_factory=list)
     quoted_id: str | None = None
-
-
-def storable(text: object) -> str:
-    return _UNSTORABLE.sub("", str(text or ""))
 
 
 def read_segments(segments: Iterable[Segment], account: str) -> Content:

@@ -12,6 +12,7 @@ from persona.core.chat import Chat, Person
 from persona.core.clock import Clock
 from persona.core.errors import PersonaError
 from persona.core.memory import LASTING, PART_LENGTH, WORKING, Kind, Memory
+from persona.core.text import storable
 from persona.mind.memory import words
 from persona.mind.memory.correction import replaces
 from persona.mind.memory.index import Hit, search
@@ -111,7 +112,7 @@ class Memories:
 
     def draft(self, chat: Chat | None, gist: str, details: str = "") -> Memory:
         """A new memory, sorted by its words. Raises `PersonaError` if it is empty or too long."""
-        gist, details = gist.strip(), details.strip()
+        gist, details = storable(gist).strip(), storable(details).strip()
         if not details:
             gist, details = gist[:PART_LENGTH], gist[PART_LENGTH:]
         if not gist or max(len(gist), len(details)) > PART_LENGTH:

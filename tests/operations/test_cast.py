@@ -1,0 +1,88 @@
+import pytest
+
+from persona.character import cast
+from persona.core.chat import Rank
+from persona.operations.new_home import add_member
+from tests.support.memories import teach
+from tests.support.process import PERSONA, write_character
+from tests.support.qq_client import at
+from tests.support.world import BAI, GROUP, OTHER_GROUP
+
+
+@pytest.fixture
+def snow(world):
+    return add_member(world.home, "大雪", "DAXUE", "minimal")
+
+
+async def test_a_switch_leaves_nothing_of_the_old_character_and_lasts(world, snow):
+    world.model.say("在呢喵[[心情:愤怒+50]]")
+    await world.ask("在吗")
+    await teach(world, "阿青对花生过敏", chat=OTHER_GROUP)
+    assert "群主或管理员" in await world.command("use 大雪", BAI, rank=Rank.MEMBER)
+    for chat in (GROUP, OTHER_GROUP):
+        assert "DAXUE-01" in await world.command("use 大雪", chat=chat)
+    for step in (lambda: world.wait(0), lambda: world.command("reset"), world.start):
+        await step()
+        for chat in (GROUP, OTHER_GROUP):
+            await world.ask("我对什么过敏", chat=chat)
+            assert "名字：大雪" in world.prompt
+            assert not [old for old in ("小满", "花店", "喵", "花生") if old in world.prompt]
+    await world.command("use default")
+    await world.ask("回来啦")
+    assert "在呢喵" in world.prompt
+
+
+async def test_switches_and_reminders_stay_with_the_chat(world, snow):
+    world.model.say("好[[提醒:1小时后｜收衣服]]")
+    await world.ask("一小时后提醒我收衣服")
+    await world.command("interject on")
+    await world.command("use DAXUE-01")
+    assert "插话：开" in await world.command("status")
+    assert len(await world.live(2 * 3600, step=600)) == 1
+    assert ("名字：大雪" in world.prompt, "收衣服" in world.prompt) == (True, True)
+
+
+async def test_an_ambiguous_name_is_asked_about(world, snow):
+    assert add_member(world.home, "大雪", "DAXUE", "minimal").member == "DAXUE-02"
+    answer = await world.command("use 大雪")
+    assert ("DAXUE-01" in answer, "DAXUE-02" in answer) == (True, True)
+    await world.ask("你是谁")
+    assert "名字：小满" in world.prompt
+
+
+def test_ids_count_up_by_name_and_outlast_a_renaming(cli):
+    write_character(cli.home)
+    for name in ("阿柚", "小满", "阿柚", "Zoë"):
+        cli("cast", "new", name)
+    write_character(cli.home, PERSONA.replace("小满", "立夏"))
+    listed = {role["id"]: role["name"] for role in cli("cast", "list", "--json").lines}
+    assert listed == {
+        "XIAOMAN-01": "立夏",
+        "AYOU-01": "阿柚",
+        "AYOU-02": "阿柚",
+        "XIAOMAN-02": "小满",
+        "ZOE-01": "Zoë",
+    }
+    assert cli("cast", "default", "阿柚").code == 1
+    assert cli("-c", "ayou-02", "check", "--json").lines[0]["persona"]["name"] == "阿柚"
+    assert cli("cast", "new", "坏", "--id", "../X").code == 1
+    assert cast.stem_for("🙂") == "ROLE"
+
+
+def test_a_running_bot_follows_the_bindings(bot, model):
+    qq = bot.start()
+
+    def speaker(group):
+        qq.in_group(at(), "你是谁", group=group)
+        qq.next_sent()
+        return model.requests[-1].text.partition("名字：")[2].split()[0]
+
+    assert speaker(1) == "小满"
+    home = cast.Home(bot.home)
+    add_member(home, "大雪", "DAXUE", "minimal")
+    add_member(home, "立夏", "LIXIA", "minimal")
+    bot.cli("cast", "default", "大雪")
+    assert speaker(1) == "大雪"
+    bot.cli("cast", "use", "立夏", "account:10001")
+    bot.cli("cast", "use", "小满", "group:2")
+    assert [speaker(1), speaker(2)] == ["立夏", "小满"]
