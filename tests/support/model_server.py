@@ -1,6 +1,7 @@
 """A model that says what the test tells it to, over real HTTP."""
 
 import json
+import sys
 import threading
 from collections import deque
 from dataclasses import dataclass, field
@@ -103,6 +104,10 @@ class ModelServer:
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 512
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # a killed bot resets its connections
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):

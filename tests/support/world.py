@@ -149,7 +149,8 @@ class World:
         return bool(self._workers())
 
     def _workers(self):
-        return {worker for engine in self.app.troupe.at_work() for worker in engine.workers()}
+        turns = {worker for engine in self.app.troupe.at_work() for worker in engine.workers()}
+        return {*turns, *self.app.desk.services.theater.tasks()}
 
     async def send(self, chat, bubble):
         if self.send_errors:

@@ -24,6 +24,7 @@ from persona.core.turn import Faculty
 from persona.llm.model import Model
 from persona.llm.pictures import PictureFetcher
 from persona.llm.providers import resolve_endpoints
+from persona.mind.corrections import Heeding
 from persona.mind.feelings import Feelings
 from persona.mind.growth import Growth, Record
 from persona.mind.knowledge import Knowledge, Library
@@ -40,12 +41,14 @@ from persona.mind.safety import Safety
 from persona.mind.thoughts import Thoughts
 from persona.mind.time_sense import TimeSense
 from persona.mind.weather import Weather
+from persona.operations.bundle.move import finish_moves
 from persona.operations.commands.order import Services
 from persona.operations.desk import Desk
 from persona.operations.forgetting import Forgetting
 from persona.operations.growth import wake_up
 from persona.operations.invitations import Invitations
 from persona.operations.schedule import Schedule
+from persona.operations.theater import Theater
 from persona.operations.troupe import Troupe
 from persona.speech.stickers import Stickers
 from persona.store.activity import Activity
@@ -100,6 +103,7 @@ async def open_app(
         stack.push_async_callback(database.close)
         for close in (pictures.close, weather.close, meaning.close, *(m.close for m in models)):
             stack.push_async_callback(close)
+        await finish_moves(database, home)
         states = States(database, _NO_CHARACTER)
         common = Common(
             settings=settings,
@@ -124,7 +128,9 @@ async def open_app(
         if talking:
             await _get_ready(troupe, schedule)
         forgetting = Forgetting(common, troupe.at_work)
-        desk = Desk(Services(troupe, Invitations(common, states), weather, forgetting))
+        theater = Theater(troupe)
+        stack.push_async_callback(theater.close)
+        desk = Desk(Services(troupe, theater, Invitations(common, states), weather, forgetting))
         engine = troupe.engine(home)
         yield App(engine.parts, database, engine, troupe, desk, schedule)
 
@@ -147,6 +153,7 @@ def build_character(common: Common, home: Home) -> Parts:
         "reading": Empathy(),
         "thoughts": Thoughts(memories if settings.has("memory") else None),
         "memory": Remembering(memories, probing, settings),
+        "corrections": Heeding(states),
         "knowledge": Knowledge(common.library),
         "lore": lore,
         "relations": Relations(states, settings.zone),

@@ -6,14 +6,29 @@ from typing import Annotated
 
 import typer
 
-from persona.cli import chat, check, clinic, doctor, growth, lint, run, usage, why, workshop
+from persona.cli import (
+    chat,
+    check,
+    clinic,
+    doctor,
+    growth,
+    lint,
+    run,
+    stage,
+    tuning,
+    usage,
+    why,
+    workshop,
+)
 from persona.cli.cast import cast_app
 from persona.cli.home import CHOSEN
 from persona.cli.local import with_optional_model
 from persona.cli.lore import lore_app
 from persona.cli.memory import memory_app, sleep
 from persona.cli.mood import mood_app
+from persona.cli.proposals import proposals_app
 from persona.cli.relation import relation_app
+from persona.cli.story import story_app
 from persona.cli.terminal import prepare_streams, warn
 from persona.core.errors import PersonaError
 from persona.core.log import log_to_stderr
@@ -35,14 +50,22 @@ for _command in (
     clinic.clinic,
     doctor.doctor,
     why.why,
+    stage.theater,
+    stage.audition,
     usage.usage,
     growth.growth,
+    tuning.history,
+    tuning.diff,
+    tuning.rollback,
+    tuning.drift,
     sleep,
 ):
     _app.command()(_command)
 _app.add_typer(cast_app, name="cast")
 _app.add_typer(memory_app, name="memory")
 _app.add_typer(lore_app, name="lore")
+_app.add_typer(story_app, name="story")
+_app.add_typer(proposals_app, name="proposals")
 _app.add_typer(mood_app, name="mood")
 _app.add_typer(relation_app, name="relation")
 

@@ -53,9 +53,11 @@ class Outlet(Protocol):
 
     async def poke(self, chat: Chat, person: Person) -> bool:
         """Whether it could be done."""
+        return False
 
     async def answer_request(self, kind: str, ticket: str, accept: bool) -> None:
         """Accept or refuse a `friend` request or a `group` invitation, or raise `SendError`."""
+        raise SendError("这里没有 QQ")
 
     async def tell_operators(self, text: str) -> None:
         """Reach the people who run the bot, out of the chats' sight. Never raises."""

@@ -31,6 +31,7 @@ class Reason(Explained):
     INTERJECTED = "interjected", "想插句话"
     POKED = "poked", "被戳了"
     WOKE = "woke", "睡醒了，回睡着时的消息"
+    THEATER = "theater", "几个角色同台，轮到它了"
     REMINDER = "reminder", "提醒到点了"
     GREETING = "greeting", "每天的问候"
     FESTIVAL = "festival", "过节"

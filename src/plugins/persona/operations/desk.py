@@ -28,6 +28,13 @@ class Desk:
         if (command := command_text(message, account)) is not None:
             await obey(command, message, outlet, engine, self.services)
             return True
+        if not taken and await self.services.teaching.hear(message, outlet, engine):
+            return True
+        if (
+            not taken
+            and (on_stage := await self.services.theater.hear(engine, message, outlet)) is not None
+        ):
+            return on_stage
         return await engine.hear(message, outlet, taken=taken)
 
     async def recall(self, chat: Chat, platform_id: str, outlet: Outlet) -> None:
@@ -37,6 +44,7 @@ class Desk:
         await (await self._engine(chat, outlet)).mute(chat, outlet, seconds, everyone=everyone)
 
     async def leave(self, chat: Chat, outlet: Outlet) -> None:
+        self.services.theater.dismiss(chat)
         await (await self._engine(chat, outlet)).leave(chat)
 
     async def _engine(self, chat: Chat, outlet: Outlet) -> Engine:

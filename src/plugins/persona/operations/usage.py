@@ -34,13 +34,13 @@ async def spending(common: Common, days: int) -> list[Spending]:
             row.input_tokens += use.input_tokens
             row.cached_tokens += use.cached_tokens
             row.output_tokens += use.output_tokens
-            cost = _cost(use, common.settings.llm)
+            cost = cost_of(use, common.settings.llm)
             row.cost = None if cost is None or row.cost is None else row.cost + cost
         rows += sorted(by_chat.values(), key=lambda row: -row.input_tokens - row.output_tokens)
     return rows
 
 
-def _cost(use: Use, llm: LlmSettings) -> float | None:
+def cost_of(use: Use, llm: LlmSettings) -> float | None:
     for entry in (llm, *llm.fallbacks):
         preset = PROVIDERS.get(entry.provider or "")
         if entry.prices and use.model == (entry.model or (preset and preset.default_model)):

@@ -9,16 +9,28 @@ from persona.core.errors import PersonaError
 from persona.core.log import logger
 from persona.core.outlet import Bubble, Outlet, SendError
 from persona.core.text import shorten
-from persona.operations.commands import cast, clinic, control, invitations, memory, notes, occasions
+from persona.operations.commands import (
+    cast,
+    clinic,
+    control,
+    invitations,
+    memory,
+    notes,
+    occasions,
+    teaching,
+    theater,
+)
 from persona.operations.commands.order import Command, Order, Services
 
 _COMMANDS = (
     *control.COMMANDS,
     *memory.COMMANDS,
     *cast.COMMANDS,
+    *theater.COMMANDS,
     *notes.COMMANDS,
     *occasions.COMMANDS,
     *clinic.COMMANDS,
+    *teaching.COMMANDS,
     *invitations.COMMANDS,
 )
 _BY_NAME = {name: command for command in _COMMANDS for name in command.names}

@@ -16,6 +16,7 @@ async def _use(order: Order) -> str:
     order.require_charge()
     is_unbound = order.argument.lower() in _UNBIND
     role = None if is_unbound else await asyncio.to_thread(find_role, home, order.argument)
+    order.services.theater.dismiss(order.chat)
     await troupe.bind_chat(order.chat, role)
     await troupe.engine_for(order.chat, order.outlet.account.number)
     return f"这里换成 {role} 了。" if role else "这里用回默认的角色了。"

@@ -29,6 +29,7 @@ async def _status(order: Order) -> str:
 
 async def _reset(order: Order) -> str:
     order.require_charge()
+    order.services.theater.dismiss(order.chat)
     await order.engine.reset(order.chat)
     return "这段对话清空了，长期记忆还在。"
 

@@ -1,7 +1,7 @@
 """A chat command, and one use of it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from persona.conversation.engine import Engine
@@ -14,6 +14,8 @@ from persona.mind.weather import Weather
 from persona.mind.when import describe
 from persona.operations.forgetting import Forgetting
 from persona.operations.invitations import Invitations
+from persona.operations.theater import Theater
+from persona.operations.teaching import Teaching
 from persona.operations.troupe import Troupe
 
 
@@ -22,9 +24,11 @@ class Services:
     """What commands need beyond the chat's own engine."""
 
     troupe: Troupe
+    theater: Theater
     invitations: Invitations
     weather: Weather
     forgetting: Forgetting
+    teaching: Teaching = field(default_factory=Teaching, kw_only=True)
 
 
 @dataclass(frozen=True)
