@@ -4,6 +4,8 @@ services:
     build: .
     restart: unless-stopped
     env_file: .env
+    depends_on:
+      postgres: {condition: service_healthy, required: false} # only with its profile
     environment:
       HOST: 0.0.0.0
       PORT: "8080"
@@ -33,6 +35,21 @@ services:
     volumes:
       - ollama-models:/root/.ollama
 
+  # See docs/postgresql.md. No port is published, and it does not start without a password.
+  postgres:
+    image: postgres:17
+    profiles: [postgres]
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: persona
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=persona]
+      interval: 5s
+      retries: 12
+    volumes:
+      - postgres-data:/var/lib/postgresql/data
+
 configs:
   onebot:
     content: |
@@ -48,3 +65,4 @@ volumes:
   qq-login:
   napcat-config:
   ollama-models:
+  postgres-data:

@@ -2,23 +2,35 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from persona.store import tables
-from tests.support.world import BAI, QING, private
+from persona.store.opening import locate, open_engine
+from tests.support.world import BAI, GROUP, QING, private
+
+
+def everything_in(world, request):
+    if url := world.settings.get("DATABASE_URL"):
+        return request.getfixturevalue("postgres_server").dump(url)
+    with closing(sqlite3.connect(file_of(world))) as database:
+        return "\n".join(database.iterdump())
 
 
 def file_of(world):
     return world.home.data / "persona.db"
 
 
+@pytest.mark.both_databases
 async def test_the_migrations_build_the_declared_tables(world):
-    engine = sa.create_engine(f"sqlite:///{file_of(world)}")
-    with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
-    engine.dispose()
+    url = locate(world.settings.get("DATABASE_URL"), world.home)
+    engine = await open_engine(url, world.home, world.clock.now())
+    async with engine.connect() as connection:
+        differences = await connection.run_sync(
+            lambda sync: compare_metadata(MigrationContext.configure(sync), tables.metadata)
+        )
+    await engine.dispose()
+    assert differences == []
 
 
 @pytest.mark.parametrize("table", tables.metadata.tables.values(), ids=str)
@@ -26,7 +38,8 @@ def test_each_table_says_how_it_is_exported_and_how_a_person_is_erased(table):
     assert isinstance(table.info.get("policy"), tables.Policy)
 
 
-async def test_the_policies_erase_a_person_everywhere(world):
+@pytest.mark.both_databases
+async def test_the_policies_erase_a_person_everywhere(world, request):
     said = await world.post("我的秘密")
     await world.say("真的吗", BAI, quote=said.platform_id)
     await world.ask("悄悄话", chat=private())
@@ -34,8 +47,7 @@ async def test_the_policies_erase_a_person_everywhere(world):
         for statement in table.info["policy"].erase(table, QING.number):
             world.app.database.write(statement)
     await world.stop()
-    with closing(sqlite3.connect(file_of(world))) as database:
-        everything = "\n".join(database.iterdump())
+    everything = everything_in(world, request)
     assert "真的吗" in everything
     assert not any(trace in everything for trace in ("我的秘密", "悄悄话", *QING))
 
@@ -101,6 +113,7 @@ async def test_a_locked_database_delays_no_reply_and_loses_nothing(world):
     assert "锁着的时候" in world.prompt
 
 
+@pytest.mark.both_databases
 async def test_usage_is_recorded_for_every_call(world):
     world.model.say("请问有什么可以帮您的吗", "咋啦")
     await world.ask("在吗")
@@ -109,3 +122,15 @@ async def test_usage_is_recorded_for_every_call(world):
     assert [(row.person, row.input_tokens, row.output_tokens) for row in rows] == [
         (QING.number, 100, 10)
     ] * 2
+
+
+@pytest.mark.both_databases
+async def test_a_refused_row_holds_up_no_other_and_is_not_quoted(world, log):
+    transcripts = world.app.parts.transcripts
+    first = world.message("一")
+    for message in (first, first, world.message("私密\ud800"), world.message("二\0")):
+        transcripts.add(message)
+    assert await world.app.database.flush()
+    assert [each.text.strip("\0") for each in await transcripts.latest(GROUP, 9)] == ["一", "二"]
+    assert sum("拒绝了一条记录" in line for line in log) == 2
+    assert "私密" not in "".join(log)

@@ -52,6 +52,7 @@ def _install() -> None:
 
     driver.on_shutdown(stack.aclose)
     driver.on_bot_connect(door.connect)
+    driver.on_bot_disconnect(door.disconnect)
 
     # One matcher for every kind of event: each further one would cost every message a millisecond.
     @on(priority=_PRIORITY, block=False).handle()

@@ -118,6 +118,8 @@ class Budget:
         queued_at = self._clock.monotonic()
         async with self._slots:
             attempts.postpone(self._clock.monotonic() - queued_at)
+            if self._limits.enabled and self.ledger.is_shared:
+                await self.refresh()
             await self.admit(spender)
             try:
                 yield

@@ -1,5 +1,6 @@
 """Speaking first, and the gates that keep it rare."""
 
+import contextlib
 from datetime import datetime, timedelta
 
 from persona.conversation.engine import Engine
@@ -14,6 +15,7 @@ from persona.core.turn import Scene
 from persona.mind.weather import Weather
 from persona.operations.occasions import Occasion, Occasions
 from persona.operations.troupe import Troupe
+from persona.store.locks import Busy
 from persona.store.states import State
 
 _WEEK = timedelta(days=7)
@@ -66,7 +68,8 @@ class Initiative:
             if stored.owed:
                 await self._answer_what_is_owed(chat, outlet)
             else:
-                await self._consider(chat, outlet)
+                with contextlib.suppress(Busy):
+                    await self._consider(chat, outlet)
 
     async def _consider(self, chat: Chat, outlet: Outlet) -> None:
         parts = self._parts
@@ -80,14 +83,20 @@ class Initiative:
         occasion = await anext(occasions.now(standing.greets - _used_up(spoken, local)), None)
         if not occasion:
             return
-        if gate := reticence or self._gate(standing, spoken, local):
-            self._note_held_back(chat, spoken, gate, occasion, local)
+        gate = reticence or self._gate(standing, spoken, local)
+        if gate and spoken.held_back == (local.date().isoformat(), gate):
             return
-        recent = [entry for entry in spoken.times if local - entry[0] < _WEEK]
-        spoken.times = [*recent, (local, occasion.reason)]
-        parts.states.put(spoken, chat)
-        if await parts.database.flush():  # or else a restart would say it again
-            await self._speak(chat, outlet, occasion)
+        async with parts.database.locks.holding(f"greet:{parts.character}:{chat}", "主动搭话"):
+            if await parts.states.get_afresh(Spoken, chat) != spoken:
+                return  # another process has spoken here, which the next look takes into account
+            if gate:
+                self._note_held_back(chat, spoken, gate, occasion, local)
+            else:
+                recent = [entry for entry in spoken.times if local - entry[0] < _WEEK]
+                spoken.times = [*recent, (local, occasion.reason)]
+            parts.states.put(spoken, chat)
+            if await parts.database.flush() and not gate:  # or else a restart would say it again
+                await self._speak(chat, outlet, occasion)
 
     def _gate(self, standing: Standing, spoken: Spoken, local: datetime) -> Reason | None:
         caps, times = self._parts.settings.initiative, [at for at, _ in spoken.times]
@@ -106,12 +115,10 @@ class Initiative:
     def _note_held_back(
         self, chat: Chat, spoken: Spoken, gate: Reason, occasion: Occasion, local: datetime
     ) -> None:
-        if spoken.held_back != (held_back := (local.date().isoformat(), gate)):
-            spoken.held_back = held_back
-            self._parts.states.put(spoken, chat)
-            trace = Trace(chat, local, Scene.UNPROMPTED, gate, [], outcome=Outcome.QUIET)
-            trace.labels = [f"本想开口：{occasion.reason.meaning}"]
-            self._parts.journal.record(trace, None)
+        spoken.held_back = (local.date().isoformat(), gate)
+        trace = Trace(chat, local, Scene.UNPROMPTED, gate, [], outcome=Outcome.QUIET)
+        trace.labels = [f"本想开口：{occasion.reason.meaning}"]
+        self._parts.journal.record(trace, None)
 
     async def _speak(self, chat: Chat, outlet: Outlet, occasion: Occasion) -> None:
         room, now = await self._engine.rooms.enter(chat), self._parts.clock.monotonic()

@@ -1,6 +1,8 @@
 """Looking back: a summary when much has scrolled out, and a sleep each night."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
@@ -16,6 +18,7 @@ from persona.mind.memory.memories import look_up
 from persona.mind.memory.words import TERMS_VERSION
 from persona.mind.thoughts import KEPT
 from persona.operations.digest import MAX_LINES, Digested, digest
+from persona.store.locks import Busy
 from persona.store.states import State
 
 _LINES_A_SUMMARY = 200
@@ -46,49 +49,76 @@ class Sleeper:
         self._busy = asyncio.Lock()
 
     async def summarise(self) -> None:
-        parts, now = self._parts, self._parts.clock.now()
-        if not self._digests or self._busy.locked():
+        if not self._digests or self._busy.locked() or not await self._overgrown():
             return
-        async with self._busy:
-            self._failed_at = {
-                c: at for c, at in self._failed_at.items() if abs(now - at) < _RETRY_AFTER
-            }
-            for chat, backlog in (await parts.transcripts.backlogs()).items():
-                if backlog < _LINES_A_SUMMARY + _STILL_IN_SIGHT or chat in self._failed_at:
-                    continue
-                lines = await parts.transcripts.undigested(chat, MAX_LINES)
-                try:
-                    if scrolled_out := lines[:-_STILL_IN_SIGHT]:
-                        await digest(parts, chat, scrolled_out, at_night=False)
-                except (ModelError, PersonaError) as error:
-                    logger.warning("{} 的摘要晚点再做：{}", chat, error)
-                    self._failed_at[chat] = now
+        with suppress(Busy):
+            async with self._alone():
+                for chat in await self._overgrown():  # another process may just have done it
+                    await self._summarise(chat)
 
     async def sleep_if_due(self) -> None:
         """At 04:00, or as soon as it is running again after that."""
         parts = self._parts
         night = (parts.clock.now().astimezone(parts.settings.zone) - _BEDTIME).date()
-        slept = await parts.states.get(_Slept, None)
-        if slept.night != night:
-            is_first_day, slept.night = slept.night is None, night
-            parts.states.put(slept, None)
-            if not is_first_day:
-                await self.sleep()
+        if (await parts.states.get(_Slept, None)).night == night:
+            return
+        with suppress(Busy):
+            async with self._alone():
+                if (last := (await parts.states.get_afresh(_Slept, None)).night) != night:
+                    parts.states.put(_Slept(night=night), None)
+                    if last is not None:  # not on its first day
+                        await self._sleep()
 
     async def sleep(self) -> Night:
+        """Raises `Busy` while another process is at it."""
+        async with self._alone():
+            return await self._sleep()
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        database, name = self._parts.database, f"sleep:{self._parts.character}"
+        async with self._busy, database.locks.holding(name, "给这个角色整理记忆"):
+            yield
+            await database.flush()  # for the next holder to see
+
+    async def _overgrown(self) -> list[Chat]:
+        now = self._parts.clock.now()
+        self._failed_at = {
+            c: at for c, at in self._failed_at.items() if abs(now - at) < _RETRY_AFTER
+        }
+        return [
+            chat
+            for chat, backlog in (await self._parts.transcripts.backlogs()).items()
+            if backlog >= _LINES_A_SUMMARY + _STILL_IN_SIGHT and chat not in self._failed_at
+        ]
+
+    async def _summarise(self, chat: Chat) -> None:
+        parts = self._parts
+        lines = await parts.transcripts.undigested(chat, MAX_LINES)
+        try:
+            if scrolled_out := lines[:-_STILL_IN_SIGHT]:
+                await digest(parts, chat, scrolled_out, at_night=False)
+                if parts.database.is_shared:  # another process may be the one that talks there
+                    await parts.database.announce_change()
+        except (ModelError, PersonaError) as error:
+            logger.warning("{} 的摘要晚点再做：{}", chat, error)
+            self._failed_at[chat] = parts.clock.now()
+
+    async def _sleep(self) -> Night:
         parts, night = self._parts, Night()
-        async with self._busy:
-            for chat in await parts.transcripts.backlogs() if self._digests else ():
-                try:
-                    if lines := await parts.transcripts.undigested(chat, MAX_LINES):
-                        night.chats.append(await digest(parts, chat, lines, at_night=True))
-                except (ModelError, PersonaError) as error:
-                    logger.warning("{} 这次没能整理：{}", chat, error)
-                    night.failures[str(chat)] = str(error)
-            for where, _, standing in await parts.states.every(Standing):
-                if where and standing.addressed_at:
-                    await parts.faculties.sleep(where, parts.clock.now())
-            night.reindexed = await self._tidy()
+        for chat in await parts.transcripts.backlogs() if self._digests else ():
+            try:
+                if lines := await parts.transcripts.undigested(chat, MAX_LINES):
+                    night.chats.append(await digest(parts, chat, lines, at_night=True))
+            except (ModelError, PersonaError) as error:
+                logger.warning("{} 这次没能整理：{}", chat, error)
+                night.failures[str(chat)] = str(error)
+        for where, _, standing in await parts.states.every(Standing):
+            if where and standing.addressed_at:
+                if not parts.database.problem:
+                    parts.states.release(where)  # another process may have talked there since
+                await parts.faculties.sleep(where, parts.clock.now())
+        night.reindexed = await self._tidy()
         logger.info("睡了一觉，整理了 {} 个聊天", sum(each.called for each in night.chats))
         return night
 

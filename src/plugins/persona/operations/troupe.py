@@ -10,6 +10,7 @@ from persona.conversation.standing import Standing
 from persona.core.chat import Chat
 from persona.core.errors import StoreError
 from persona.core.home import Home
+from persona.operations.accounts import Accounts
 from persona.store.states import State, States
 
 
@@ -30,6 +31,7 @@ class _AccountBindings(State):
 class Troupe:
     def __init__(self, common: Common, states: States, build: Callable[[Home], Parts]) -> None:
         self.common = common
+        self.accounts = Accounts(common)
         self.pinned: Home | None = None
         """A terminal talks to the character that it was started for, whatever is bound."""
         self._states = states
@@ -110,6 +112,7 @@ class Troupe:
     async def close(self) -> None:
         for engine in self.at_work():
             await engine.close()
+        await self.accounts.close()
 
 
 async def _hand_over(chat: Chat, previous: Engine, engine: Engine) -> None:

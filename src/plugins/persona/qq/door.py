@@ -42,9 +42,13 @@ class Door:
         outlet = self._outlet(bot)
         outlet.logged_in = True
         if self.app:
-            self.app.desk.connect(outlet)
+            await self.app.troupe.accounts.connect(outlet)
         logger.info("QQ {} 连上了", bot.self_id)
         await outlet.learn_name()
+
+    async def disconnect(self, bot: Bot) -> None:
+        if self.app and not self._outlet(bot).connected:  # it may be back already
+            await self.app.troupe.accounts.disconnect(bot.self_id)
 
     def _outlet(self, bot: Bot) -> QqOutlet:
         if bot.self_id not in self.outlets:
@@ -53,7 +57,8 @@ class Door:
 
     async def _dispatch(self, app: App, outlet: QqOutlet, event: Event, taken: bool) -> bool:
         now = app.parts.clock.now()
-        if isinstance(event, MessageEvent):
+        is_ours = await _is_served(app, outlet)
+        if is_ours and isinstance(event, MessageEvent):
             return await app.desk.hear(await read_message(event, outlet, now), outlet, taken=taken)
         if event.post_type == "meta_event":
             outlet.set_clock(event.time, now)
@@ -61,11 +66,18 @@ class Door:
                 _note_login(outlet, event.status.online)
         elif getattr(event, "notice_type", None) == "bot_offline":
             _note_login(outlet, False)
-        elif event.post_type == "notice":
+        elif is_ours and event.post_type == "notice":
             return await take_notice(event, outlet, app)
-        elif event.post_type == "request":
+        elif is_ours and event.post_type == "request":
             await take_request(event, outlet, app)
         return False
+
+
+async def _is_served(app: App, outlet: QqOutlet) -> bool:
+    accounts = app.troupe.accounts
+    return accounts.serves(outlet.account.number) or (
+        outlet.connected and await accounts.connect(outlet)
+    )
 
 
 def _note_login(outlet: QqOutlet, logged_in: bool) -> None:

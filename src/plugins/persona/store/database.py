@@ -2,25 +2,30 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.exc import DataError, IntegrityError, SQLAlchemyError
-from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from persona.core.clock import Clock
 from persona.core.errors import StoreError
 from persona.core.home import Home
 from persona.core.log import logger
-from persona.store.opening import describe, locate, open_engine
+from persona.store import postgres
+from persona.store.failures import as_store_error, describe, is_refusal
+from persona.store.locks import Locks
+from persona.store.opening import file_of, locate, open_engine
 from persona.store.tables import metadata, revision
 
 _BATCH_SECONDS = 0.25
 _RETRY_SECONDS = 2
+_LEAVE_ALONE_SECONDS = 15
+_ASK_AGAIN_SECONDS = (0.1, 0.5, 1, 2, 4)
 _MAX_WAITING = 20_000
-_WRITE_FIX = "检查 data/ 的权限和磁盘空间，或运行 qq-persona doctor"
+_WRITE_FIX = "检查数据库的连接、权限和磁盘空间，或运行 qq-persona doctor"
 _REVISION = revision.select()
 _ANNOUNCE = revision.update().values(number=revision.c.number + 1)
 
@@ -30,12 +35,23 @@ class _Write(NamedTuple):
     values: Mapping[str, Any] | None
 
 
+class _InDoubt(NamedTuple):
+    """A commit that was sent to PostgreSQL and not answered."""
+
+    transaction: int
+    writes: int
+
+
 class Database:
     """With a `problem` it is in protected mode: reads find nothing and writes go nowhere."""
 
     def __init__(self, engine: AsyncEngine | None, problem: StoreError | None = None) -> None:
         self.problem = problem
+        self.locks = Locks()
         self._engine = engine
+        self._open_again: Callable[[], Awaitable[None]] | None = None
+        self._in_doubt: _InDoubt | None = None
+        self._silent_until = 0.0
         self._waiting: list[_Write] = []
         self._writing = asyncio.Lock()
         self._hurry = asyncio.Event()
@@ -46,13 +62,34 @@ class Database:
 
     @classmethod
     async def open(cls, url: str | None, home: Home, clock: Clock) -> "Database":
+        database = cls(None)
         try:
-            database = cls(await open_engine(locate(url, home), home, clock.now()))
+            located = locate(url, home)
+            attach = partial(database._attach, located, home, clock)
+            database._open_again = None if file_of(located) else attach
+            await attach()
         except StoreError as problem:
             logger.error("保护模式：角色照常说话，但不读也不写数据库。{}", problem)
-            return cls(None, problem)
-        await database.look_for_outside_changes()
+            database.problem = problem
         return database
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is on a server, where other bots may be writing."""
+        return self._engine is not None and self._engine.dialect.name == "postgresql"
+
+    async def recover(self) -> None:
+        """Leave protected mode, if a server that was down at the start has come up."""
+        if self._engine is None and self._open_again:
+            with contextlib.suppress(StoreError):
+                await self._open_again()
+                logger.info("连上数据库了，保护模式结束")
+
+    async def _attach(self, url: sa.URL, home: Home, clock: Clock) -> None:
+        self._engine = await open_engine(url, home, clock.now())
+        self.problem, self.locks = None, Locks(self._engine, clock)
+        self.drop_caches()  # what protected mode left in them must not be written over the real
+        await self.look_for_outside_changes()
 
     async def close(self) -> None:
         if not await self.flush() and self._waiting:
@@ -66,13 +103,16 @@ class Database:
         """Raises `StoreError`. Writes that still wait are not seen; `flush` first to see them."""
         if self._engine is None:
             return []
-        try:
-            async with self._engine.connect() as connection:
-                return (await connection.execute(query)).all()
-        except (SQLAlchemyError, OSError) as error:
-            raise StoreError(
-                f"读数据库失败（{describe(error)}）", "运行 qq-persona doctor"
-            ) from None
+        now = asyncio.get_running_loop().time
+        with as_store_error("读数据库失败"):
+            if now() < self._silent_until:  # or each read of a turn would wait in its turn
+                raise TimeoutError
+            try:
+                async with self._engine.connect() as connection:
+                    return (await connection.execute(query)).all()
+            except TimeoutError:
+                self._silent_until = now() + _LEAVE_ALONE_SECONDS
+                raise
 
     def write(
         self, statement: sa.Executable, values: Mapping[str, Any] | None = None, *, now: bool = True
@@ -98,17 +138,15 @@ class Database:
             raise self.problem or StoreError("数据库没有打开", "运行 qq-persona doctor")
         if not await self.flush():
             raise StoreError("写不进数据库", _WRITE_FIX)
-        try:
+        with as_store_error("写不进数据库", _WRITE_FIX):
             async with self._writing, self._engine.connect() as connection:
                 counts: list[int] = []
                 for statement in statements:
                     counts.append((await connection.execute(statement)).rowcount)
                     if if_first_touches not in (None, counts[0]):
                         return 0
-                await connection.commit()
+                await self._commit_for_certain(connection)
                 return sum(counts)
-        except (SQLAlchemyError, OSError) as error:
-            raise StoreError(f"写不进数据库（{describe(error)}）", _WRITE_FIX) from None
 
     async def try_writing(self) -> StoreError | None:
         """What stands in the way of a write, found without changing anything."""
@@ -173,34 +211,70 @@ class Database:
         if self._engine is None:
             return False
         async with self._writing:
-            batch = self._waiting[:]
+            count = len(self._waiting)
             try:
-                await _commit(self._engine, batch)
-            except (SQLAlchemyError, OSError) as error:
+                await self._commit_first(self._engine, count - await self._settle_doubt())
+            except Exception as error:  # noqa: BLE001 - asyncpg's own types get past SQLAlchemy
                 if not self._failing:
                     logger.error("写数据库失败（{}），记录先留在内存里，稍后重试", describe(error))
                 self._failing = True
                 return False
-            del self._waiting[: len(batch)]
             if self._failing:
-                logger.info("数据库恢复了，积压的 {} 条记录已写入", len(batch))
+                logger.info("数据库恢复了，积压的 {} 条记录已写入", count)
             self._failing = False
             return True
 
-
-async def _commit(engine: AsyncEngine, batch: Sequence[_Write]) -> None:
-    if not batch:
-        return
-    try:
-        async with engine.begin() as connection:
-            for _, group in groupby(batch, key=lambda write: id(write.statement)):
-                writes = list(group)
-                rows = [write.values for write in writes if write.values is not None]
-                await connection.execute(writes[0].statement, rows or None)
-    except (IntegrityError, DataError) as error:
-        # Retrying cannot help a row that the database refuses, and it must not hold up the rest.
-        if len(batch) == 1:
-            logger.error("数据库拒绝了一条记录（{}）", describe(error))
+    async def _commit_first(self, engine: AsyncEngine, count: int) -> None:
+        """Writes leave the queue as they are committed, so that none is made twice."""
+        if not count:
             return
-        for write in batch:
-            await _commit(engine, [write])
+        try:
+            async with engine.begin() as connection:
+                await _execute(connection, self._waiting[:count])
+                if self.is_shared:
+                    self._in_doubt = _InDoubt(await postgres.transaction_id(connection), count)
+        except Exception as error:
+            if not is_refusal(error):
+                raise
+            # Retrying cannot help a row that is refused, and it must not hold up the rest.
+            if count > 1:
+                await self._commit_first(engine, count // 2)
+                await self._commit_first(engine, count - count // 2)
+                return
+            logger.error("数据库拒绝了一条记录（{}）", describe(error))
+        self._in_doubt = None
+        del self._waiting[:count]
+
+    async def _settle_doubt(self) -> int:
+        """How many of the waiting writes turn out to be committed already."""
+        if not (self._engine and (doubt := self._in_doubt)):
+            return 0
+        done = doubt.writes if await postgres.was_committed(self._engine, doubt.transaction) else 0
+        self._in_doubt = None
+        del self._waiting[:done]
+        return done
+
+    async def _commit_for_certain(self, connection: AsyncConnection) -> None:
+        """If the answer is lost on the way, the server is asked what became of the commit."""
+        transaction = await postgres.transaction_id(connection) if self.is_shared else None
+        try:
+            await connection.commit()
+        except Exception:
+            if transaction is None or not await _turns_out_committed(connection, transaction):
+                raise
+
+
+async def _execute(connection: AsyncConnection, batch: Sequence[_Write]) -> None:
+    for _, group in groupby(batch, key=lambda write: id(write.statement)):
+        writes = list(group)
+        rows = [write.values for write in writes if write.values is not None]
+        await connection.execute(writes[0].statement, rows or None)
+
+
+async def _turns_out_committed(lost: AsyncConnection, transaction: int) -> bool:
+    await lost.invalidate()
+    for seconds in _ASK_AGAIN_SECONDS:
+        await asyncio.sleep(seconds)
+        with contextlib.suppress(StoreError), as_store_error("问不到提交的结果"):
+            return await postgres.was_committed(lost.engine, transaction)
+    raise StoreError("提交时和数据库断开了，不知道有没有写进去", "等数据库恢复后核对一下")

@@ -27,6 +27,10 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    @property
+    def is_shared(self) -> bool:
+        return self._database.is_shared
+
     def record(
         self, call: Call, at: datetime, character: str, chat: Chat | None, person: str | None
     ) -> None:

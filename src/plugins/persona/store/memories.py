@@ -139,7 +139,7 @@ class MemoryRows:
             query = query.where(memories.c.person == selection.person)
         if selection.containing:
             text = memories.c.gist + memories.c.details
-            query = query.where(text.contains(selection.containing, autoescape=True))
+            query = query.where(text.icontains(selection.containing, autoescape=True))
         return await self._fetch(
             query.order_by(memories.c.position.desc()).limit(limit).offset(offset)
         )
@@ -147,6 +147,7 @@ class MemoryRows:
     async def starting_with(self, id_prefix: str) -> list[Memory]:
         # A range, which the index serves in both databases. Ids are hexadecimal.
         within = (memories.c.id >= id_prefix) & (memories.c.id < id_prefix + "g")
+        within &= memories.c.id.startswith(id_prefix, autoescape=True)  # whatever the collation
         query = sa.select(*_TOLD).where(self._own, within, memories.c.kind != Kind.THOUGHT)
         return await self._fetch(query.limit(2))
 

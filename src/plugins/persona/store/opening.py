@@ -8,22 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.exc import ArgumentError
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from persona.core.errors import StoreError
 from persona.core.home import Home
-from persona.core.log import logger, redact
+from persona.core.log import logger
+from persona.store import postgres
+from persona.store.failures import as_store_error
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _DRIVERS = {"sqlite": "sqlite+aiosqlite", "postgres": "postgresql+asyncpg"}
 _CORRUPT_FIX = "文件没有被改动。从备份恢复它，或把它移走，程序会新建一个"
-
-
-def describe(error: Exception) -> str:
-    """The driver's own words. SQLAlchemy's would add the statement, and so what people said."""
-    cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
-    return redact(str(cause).partition("\n")[0] or type(cause).__name__)
 
 
 def locate(configured: str | None, home: Home) -> sa.URL:
@@ -50,53 +46,68 @@ def locate(configured: str | None, home: Home) -> sa.URL:
 
 async def open_engine(url: sa.URL, home: Home, now: datetime) -> AsyncEngine:
     """An engine on an up-to-date database, or a `StoreError` and the database as it was."""
-    try:
-        engine = create_async_engine(url, hide_parameters=True, pool_pre_ping=not _file_of(url))
-    except ImportError:
-        raise StoreError(
-            "缺少 PostgreSQL 的驱动", '在项目目录运行 pip install ".[postgres]"'
-        ) from None
-    try:
-        await _prepare(engine, home, now)
-    except StoreError:
-        await engine.dispose()
-        raise
-    except Exception as error:  # noqa: BLE001 - each driver has its own for a refused login
-        await engine.dispose()
-        raise StoreError(
-            f"打不开数据库（{describe(error)}）",
-            "检查 data/ 的权限、磁盘空间和 PERSONA__DATABASE_URL",
-        ) from None
+    file = file_of(url)
+    fix = "检查 data/ 的权限、磁盘空间和" if file else "检查 PostgreSQL 有没有启动，以及"
+    with as_store_error("打不开数据库", f"{fix} PERSONA__DATABASE_URL"):
+        if file:
+            engine = create_async_engine(url, hide_parameters=True)
+        else:
+            engine = postgres.create_engine(url)
+        try:
+            await (_prepare_file(engine, file, home, now) if file else _prepare_server(engine))
+        except BaseException:
+            await engine.dispose()
+            raise
     return engine
 
 
-async def _prepare(engine: AsyncEngine, home: Home, now: datetime) -> None:
-    if file := _file_of(engine.url):
-        await asyncio.to_thread(_check_file, file)
-        sa.event.listen(engine.sync_engine, "connect", _tune_sqlite)
+def file_of(url: sa.URL) -> Path | None:
+    return Path(url.database) if url.get_backend_name() == "sqlite" and url.database else None
+
+
+async def _prepare_file(engine: AsyncEngine, file: Path, home: Home, now: datetime) -> None:
+    await asyncio.to_thread(_check_file, file)
+    sa.event.listen(engine.sync_engine, "connect", _tune_sqlite)
     async with engine.connect() as connection:
-        version = await connection.run_sync(_version)
-        known = sorted(path.name[:4] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
-        if version is not None and version not in known:
-            raise StoreError(
-                "数据库来自更新的版本", "数据库没有被改动。升级 qq-persona，或换回旧的备份"
-            )
-        if file:
-            await connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        if version == known[-1]:
+        version = await _known_version(connection)
+        await connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        if version == _versions()[-1]:
             return
-        if file and version:
+        if version:
             name = f"{file.stem}-{version}-{now:%Y%m%d-%H%M%S}.db"
             await asyncio.to_thread(_back_up, file, home.data / "backups" / name)
-        if file:
-            # The driver would commit each DDL statement alone, and a crash leave half a schema.
-            await connection.exec_driver_sql("BEGIN IMMEDIATE")
+        # The driver would commit each DDL statement alone, and a crash leave half a schema.
+        await connection.exec_driver_sql("BEGIN IMMEDIATE")
         await connection.run_sync(_migrate)
         await connection.commit()
 
 
-def _file_of(url: sa.URL) -> Path | None:
-    return Path(url.database) if url.get_backend_name() == "sqlite" and url.database else None
+async def _prepare_server(engine: AsyncEngine) -> None:
+    async with engine.connect() as connection:
+        await postgres.check_encoding(connection)
+        if await _known_version(connection) == _versions()[-1]:
+            return
+    patient = postgres.create_engine(engine.url, patient=True)
+    try:
+        async with patient.begin() as connection:
+            await postgres.wait_for_turn_to_migrate(connection)
+            if await _known_version(connection) != _versions()[-1]:
+                await connection.run_sync(_migrate)
+    finally:
+        await patient.dispose()
+
+
+def _versions() -> list[str]:
+    return sorted(path.name[:4] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+async def _known_version(connection: AsyncConnection) -> str | None:
+    version = await connection.run_sync(_version)
+    if version is not None and version not in _versions():
+        raise StoreError(
+            "数据库来自更新的版本", "数据库没有被改动。升级 qq-persona，或换回旧的备份"
+        )
+    return version
 
 
 def _check_file(file: Path) -> None:

@@ -26,6 +26,7 @@ class Reminders:
         self._database = database
         self._character = character
         self._own = reminders.c.character == character
+        database.on_outside_change(lambda: setattr(self, "changed", True))
 
     async def add(self, *new: Reminder) -> None:
         """They are committed when this returns. Raises `StoreError`."""

@@ -54,11 +54,25 @@ class States:
             found = documents[person, kind.key] = _parse(kind, str(found))
         return found
 
+    async def get_afresh(self, kind: type[_StateT], chat: Chat | None) -> _StateT:
+        """Under a lock: what the store has now, which another process may have written."""
+        await self._database.flush()
+        own = self._of(kind) & (states.c.chat == _name(chat)) & (states.c.person == "")
+        rows = await self._database.read(sa.select(states.c.value).where(own))
+        if rows and chat in self._chats:
+            self._chats[chat]["", kind.key] = rows[0].value
+        return await self.get(kind, chat)
+
     def put(self, state: State, chat: Chat | None, person: str = "") -> None:
         if chat in self._chats:
             self._chats[chat][person, state.key] = state
         row = {"character": self._character, "chat": _name(chat), "person": person}
         self._database.write(_UPSERT, row | {"name": state.key, "value": state.model_dump_json()})
+
+    def saving(self, state: State, chat: Chat | None, person: str = "") -> sa.Executable:
+        """A `put` for `announce_change`, to be committed together with other statements."""
+        row = {"character": self._character, "chat": _name(chat), "person": person}
+        return _UPSERT.bindparams(**row, name=state.key, value=state.model_dump_json())
 
     def remove(self, kind: type[State], chat: Chat | None, person: str = "") -> None:
         self._chats.get(chat, {}).pop((person, kind.key), None)
