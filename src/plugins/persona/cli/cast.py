@@ -7,8 +7,10 @@ import typer
 from persona.character import cast
 from persona.cli.home import Here, parse_chat
 from persona.cli.terminal import ask, is_interactive, print_json, say, show_table
+from persona.core.clock import SystemClock
 from persona.core.errors import PersonaError
 from persona.operations.new_home import add_member
+from persona.operations.snapshots import note_written
 
 cast_app = typer.Typer(help="几个角色，各在哪里说话。", no_args_is_help=True)
 
@@ -46,6 +48,7 @@ def new(
         stem = ask("编号用这个拼音吗？不对就改", stem)
     home = add_member(here.home, name, stem.upper().partition("-")[0], kind)
     say(f"建好了 {home.member}，文件在 {home.character.relative_to(home.root)}")
+    note_written(home, SystemClock(), "cast new")
     say(f"让 ta 上场：qq-persona cast use {home.member} group:群号", dim=True)
 
 

@@ -15,6 +15,7 @@ from persona.core.errors import PersonaError
 from persona.core.home import Home
 from persona.core.text import one_line
 from persona.operations.new_home import CHARACTER_FILES, add_missing_files, replace_files
+from persona.operations.snapshots import recorded
 
 
 def init(
@@ -26,12 +27,13 @@ def init(
 ) -> None:
     """从模板建好 PERSONA.md 和 STYLE.md。"""
     home = chosen_home()
-    if force:
-        _write(home, {name: template(kind, name) for name in CHARACTER_FILES})
-    elif written := add_missing_files(home, kind):
-        say(f"已写好 {'、'.join(str(path.relative_to(home.root)) for path in written)}")
-    else:
-        say("两个文件都已经有了，没有改动。要换成模板，加 --force。")
+    with recorded(home, SystemClock(), "init"):
+        if force:
+            _write(home, {name: template(kind, name) for name in CHARACTER_FILES})
+        elif written := add_missing_files(home, kind):
+            say(f"已写好 {'、'.join(str(path.relative_to(home.root)) for path in written)}")
+        else:
+            say("两个文件都已经有了，没有改动。要换成模板，加 --force。")
     say("改完用 qq-persona check 检查，用 qq-persona chat 试聊。", dim=True)
 
 
@@ -44,7 +46,8 @@ def workshop() -> None:
     texts = {PERSONA_FILE: _ask_for_persona(), STYLE_FILE: _ask_for_style()}
     if any((here.home.character / name).exists() for name in texts):
         typer.confirm("要换掉现在的角色吗？原来的文件会先备份", default=True, abort=True)
-    _write(here.home, texts)
+    with recorded(here.home, SystemClock(), "workshop"):
+        _write(here.home, texts)
     show_character(read_character(here))
 
 

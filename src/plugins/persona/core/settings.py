@@ -115,6 +115,7 @@ FacultyName = Literal[
     "modes",
     "growth",
     "safety",
+    "corrections",
     "reminders",
     "stickers",
 ]
@@ -186,6 +187,7 @@ class AccessSettings(Section):
     block_groups: Numbers = Field(default=frozenset(), description="不理这些群")
     allow_users: Numbers = Field(default=frozenset(), description="只回应这些人；不填就是所有人")
     block_users: Numbers = Field(default=frozenset(), description="不理这些人，也不记他们的话")
+    teachers: Numbers = Field(default=frozenset(), description="除了管理员，还有谁能纠正角色的话")
 
 
 class LimitSettings(Section):

@@ -23,8 +23,6 @@ class Correction(BaseModel):
     at: datetime
     said: str
     better: str = ""
-    message: str = ""
-    """The platform's id of the line that was corrected."""
 
 
 class Corrections(State):
@@ -35,6 +33,14 @@ class Corrections(State):
     items: list[Correction] = []  # noqa: RUF012 - pydantic copies defaults
 
 
+class CorrectionTimes(State):
+    """When corrections were made, which still counts for drift once they have been applied."""
+
+    key = "correction_times"
+
+    moments: list[datetime] = []  # noqa: RUF012 - pydantic copies defaults
+
+
 class Heeding(Faculty):
     def __init__(self, states: States) -> None:
         self._states = states
@@ -43,13 +49,15 @@ class Heeding(Faculty):
         stored = await self._states.everyones(Corrections, turn.chat)
         known = [correction for each in stored for correction in each.state.items]
         lines: list[str] = []
-        for correction in sorted(reversed(known), key=lambda c: c.at, reverse=True)[:_MOST_SHOWN]:
+        for correction in reversed(sorted(known, key=lambda c: c.at)[-_MOST_SHOWN:]):
             line = _as_lesson(correction)
             if sum(map(len, lines)) + len(line) <= _BUDGET:
                 lines.append(line)
         if not lines:
             return Brief()
-        return Brief(notes=(_LEAD_IN + "；".join(lines),), labels=(f"参考了 {len(lines)} 条纠正",))
+        return Brief(
+            notes=(_LEAD_IN + "；".join(lines) + "。",), labels=(f"参考了 {len(lines)} 条纠正",)
+        )
 
 
 def _as_lesson(correction: Correction) -> str:

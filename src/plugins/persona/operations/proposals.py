@@ -42,7 +42,7 @@ class Proposal(BaseModel, frozen=True):
 
     @property
     def place(self) -> str:
-        return "记忆" if self.file == MEMORY else f"{self.file} 的「{self.section}」"
+        return "记忆" if self.file == MEMORY else f"「{self.section}」（{self.file}）"
 
 
 class _Proposals(State):
@@ -59,6 +59,8 @@ async def propose(
         raise PersonaError("不知道要加到哪里", f"写 {PERSONA_FILE}、{STYLE_FILE} 或 {MEMORY}")
     section = "" if target == MEMORY else section_of(target, section or _USUAL_SECTIONS[target])
     line = _checked(line)
+    if parts.database.problem:
+        raise PersonaError("数据库现在用不了，没能记下", "请管理员运行 qq-persona doctor")
     await parts.database.look_for_outside_changes()
     waiting = await pending(parts)
     for known in waiting:
@@ -144,7 +146,10 @@ async def _find(parts: Parts, id: str) -> Proposal:
 
 
 async def _remove(parts: Parts, id: str) -> None:
-    stored = [*await parts.states.every(_Proposals), *await parts.states.every(Corrections)]
+    stored: list[tuple[Chat | None, str, _Proposals | Corrections]] = [
+        *await parts.states.every(_Proposals),
+        *await parts.states.every(Corrections),
+    ]
     for chat, person, state in stored:
         for index, item in enumerate(state.items):
             if item.id == id:

@@ -1,5 +1,6 @@
-"""The history of a character's files. All of it blocks, so a server calls it in a thread."""
+"""The history of a character's files. Each function blocks, so a server calls it in a thread."""
 
+import asyncio
 import contextlib
 import difflib
 import re
@@ -30,7 +31,10 @@ class ChangedMeanwhile(FileError):
 
 def take_snapshot(home: Home, clock: Clock, cause: str) -> Snapshot | None:
     """None if nothing has changed. Raises `FileError`."""
-    return Versions(home).add(_read_all(home), clock.now(), cause)
+    versions = Versions(home)
+    if cause == BY_HAND and versions.latest() is None:
+        cause = "最初的样子"
+    return versions.add(_read_all(home), clock.now(), cause)
 
 
 @contextlib.contextmanager
@@ -38,6 +42,11 @@ def recorded(home: Home, clock: Clock, cause: str) -> Iterator[None]:
     """Around a write. It does not begin unless what it would replace has been kept."""
     take_snapshot(home, clock, BY_HAND)
     yield
+    note_written(home, clock, cause)
+
+
+def note_written(home: Home, clock: Clock, cause: str) -> None:
+    """The snapshot after a write, whose failure does not make the write a failure."""
     try:
         take_snapshot(home, clock, cause)
     except FileError as error:
@@ -90,7 +99,23 @@ def save_file(
     return digest(content)
 
 
-def fingerprint(home: Home) -> list[tuple[str, int, int]]:
+class FileWatch:
+    """Takes a snapshot when the files have been edited under a running bot."""
+
+    def __init__(self, home: Home, clock: Clock) -> None:
+        self._home, self._clock = home, clock
+        self._seen: list[tuple[str, int, int]] | None = None
+
+    async def keep_edits(self) -> None:
+        await asyncio.to_thread(self._look)
+
+    def _look(self) -> None:
+        if (now := _fingerprint(self._home)) != self._seen:
+            take_snapshot(self._home, self._clock, BY_HAND)
+            self._seen = now
+
+
+def _fingerprint(home: Home) -> list[tuple[str, int, int]]:
     """Differs once a file has been written, and costs no reading."""
     found = []
     for name in _names(home):

@@ -1,0 +1,46 @@
+"""The lines and catchphrases that the files put into the character's mouth."""
+
+import re
+from collections.abc import Iterator
+
+from persona.character.model import Character
+
+_QUOTE = re.compile("[「“]([^「」“”]{1,120})[」”]")
+_CLAUSE_END = re.compile("[。；](?![^「」“”]{0,120}[」”])")
+_ARROW = re.compile("→|⇒|[-=]>")
+_HABIT = re.compile("口头禅|口頭禪|口癖|[常爱愛]说|偶尔[说带]")
+_SHOWING = re.compile("比如|例如|例句|示例|例：|原话|会说")
+_BAN = re.compile("不[说要用会写]|别|禁|反例|少[说用]")
+_LONGEST_CATCHPHRASE = 8
+
+
+def examples(character: Character) -> list[str]:
+    """The good side of `「bad」→「good」`, and what is quoted as an example."""
+    found: list[str] = []
+    for clause in _clauses(character):
+        _, *after_arrows = _ARROW.split(clause)
+        for part in after_arrows[:-1]:  # each ends with the bad side of the next pair
+            found += _QUOTE.findall(part)[:-1]
+        if after_arrows:
+            found += _QUOTE.findall(after_arrows[-1])
+        elif _introduces(_SHOWING, clause):
+            found += _QUOTE.findall(clause)
+    return list(dict.fromkeys(found))
+
+
+def catchphrases(character: Character) -> list[str]:
+    clauses = (clause for clause in _clauses(character) if _introduces(_HABIT, clause))
+    quotes = (quote.strip("…~～！!。") for clause in clauses for quote in _QUOTE.findall(clause))
+    return list(dict.fromkeys(q for q in quotes if 0 < len(q) <= _LONGEST_CATCHPHRASE))
+
+
+def _introduces(cue: re.Pattern[str], clause: str) -> bool:
+    lead = re.split("[「“]", clause, maxsplit=1)[0]
+    return bool(cue.search(lead)) and not _BAN.search(lead)
+
+
+def _clauses(character: Character) -> Iterator[str]:
+    persona = character.persona
+    for lines in (*character.style.sections.values(), persona.identity, persona.background):
+        for line in lines:
+            yield from _CLAUSE_END.split(line)
