@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from persona.character.last_good import is_inside
 from persona.character.model import OPTIONS_FILE, PERSONA_FILE
@@ -61,6 +62,14 @@ def find_role(home: Home, asked: str) -> Role:
     if not fitting:
         raise PersonaError("没有这个角色", f"现在有 {'、'.join(map(str, everyone))}")
     return fitting[0]
+
+
+def choice_file(home: Home) -> Path:
+    return home.cast / _DEFAULT_FILE
+
+
+def root_id_file(home: Home) -> Path:
+    return home.data / _ROOT_ID_FILE
 
 
 def default_member(home: Home) -> Home:

@@ -20,8 +20,13 @@ def keep_secret(value: str | None) -> None:
         _secrets.add(value)
 
 
+def known_secrets() -> list[str]:
+    """Longest first, since one may hold another."""
+    return sorted(_secrets, key=len, reverse=True)
+
+
 def redact(text: str) -> str:
-    for secret in sorted(_secrets, key=len, reverse=True):
+    for secret in known_secrets():
         text = text.replace(secret, "***")
     return text
 
