@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from persona.core.chat import Person
+from persona.core.knowing import Knowing, knowing_of
 from persona.core.memory import Clarity, Kind, Memory
 from persona.core.quoting import plain_name, quoted
 from persona.core.turn import Turn
@@ -17,6 +18,14 @@ _MARKS = {
     Kind.SORE: "痛处，别主动戳",
     Kind.COMFORT: "这样能让对方好受些",
     Kind.DIARY: "你的日记",
+}
+_KNOWN = {
+    Knowing.DID: "你亲身经历的",
+    Knowing.SAW: "你在场看到的",
+    Knowing.TOLD: "你听别人说的，没有亲眼见到",
+    Knowing.LATER: "你事后才知道的，当时并不知情",
+    Knowing.NONE: "世界设定，你没经历过，也没人告诉过你；别说成自己的经历或见闻",
+    Knowing.SAID: "你说过的话",
 }
 
 
@@ -39,6 +48,7 @@ def tell(memory: Memory, turn: Turn, people: Mapping[str, Person]) -> str:
         age(memory.at, turn.at) if memory.chat else "",
         "听别人说的" if is_hearsay else "",
         _MARKS.get(memory.kind, ""),
+        _KNOWN[knowing] if (knowing := knowing_of(memory)) else "",
         "" if is_clear else "细节记不清了",
     ]
     said = "，".join(filter(None, remarks))

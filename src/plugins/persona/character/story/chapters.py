@@ -1,0 +1,147 @@
+"""Cutting a novel into chapters, however they are headed, and a chapter into pieces."""
+
+import hashlib
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from itertools import pairwise
+
+from persona.core.text import one_line, shorten
+
+PIECE_LENGTH = 6000
+"""What one call reads."""
+
+_LONGEST_CHAPTER = 4 * PIECE_LENGTH  # it is committed whole, so an interruption wastes no more
+_LONGEST_HEADING, _LONGEST_MARK, _SHORTEST_PREFACE = 60, 40, 200
+_DIGITS = "零一二三四五六七八九"
+_UNITS = {"十": 10, "百": 100, "千": 1000}
+_N = "[0-9零〇○一二两兩三四五六七八九十廿卅百千万萬壹贰貳叁參肆伍陆陸柒捌玖拾佰仟]{1,9}"
+_ORNAMENTS = " \t#*=-_—~☆★◆◇●■□▲§、【】[]〖〗《》<>"
+_VOLUME = rf"(?:第 ?{_N} ?[卷部集篇册]|卷{_N})"
+_BEFORE = (
+    rf"(?:(?:\d{{1,5}}[.、 ]|正文|VIP章节|VIP卷|[^》]{{1,15}}》|{_VOLUME}.{{0,20}}?) ?){{0,2}}"
+)
+_NAMED = tuple(
+    re.compile(pattern + r"(?P<title>.*)", re.I)
+    for pattern in (
+        rf"{_BEFORE}第 ?{_N} ?(?:章|回(?!合)|[话話])",
+        r"(?:chapter|chap\.|episode) ?(?:\d{1,4}|[ivxlc]{1,8}\b|[a-z-]{3,13}\b)",
+        rf"{_BEFORE}第 ?{_N} ?(?:[节節](?![课課车車])|[幕折出场場夜])",
+    )
+)
+_NUMBERED = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<n>\d{1,4})(?:[.、: ](?!\d)(?P<title>.{0,30}))?",
+        rf"(?P<n>{_N})(?:[.、: ](?P<title>.{{0,30}}))?",
+        rf"\((?P<n>{_N})\)(?P<title>.{{0,30}})",
+    )
+)
+_VOLUMES = re.compile(rf"{_VOLUME}(?![分队隊])(?P<title>.*)")
+_SPECIAL = re.compile(
+    rf"(?:序[章言幕]?|楔子|引子|前言|尾[声聲]|[终終]章|[后後][记記]|大[结結]局|番外篇?{_N}|番外篇?"
+    r"|prologue|epilogue)(?P<title>[ :.、·(】].{0,30})?",
+    re.I,
+)
+_BREAKS = ("\n", "。", "！", "？", ". ", "，", " ")
+
+
+@dataclass(frozen=True)
+class Chapter:
+    number: int
+    """Its place in the file, from 1, whatever its heading says."""
+    mark: str
+    text: str
+
+    @property
+    def fingerprint(self) -> str:
+        """The same in any file, encoding or layout."""
+        return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:12]
+
+    @property
+    def pieces(self) -> list[str]:
+        return _cut(self.text, PIECE_LENGTH)
+
+
+def find_chapters(text: str) -> list[Chapter]:
+    """A text with no headings is cut by length."""
+    lines = [line for line in map(str.strip, text.splitlines()) if line]
+    starts = _headings(lines)
+    preface = "\n".join(lines[: starts[0]] if starts else lines)
+    is_kept = not starts or len(preface) >= _SHORTEST_PREFACE
+    sections = [("开头" if starts else "全文", preface)] if is_kept else []
+    for start, end in pairwise([*starts, len(lines)]):
+        mark = shorten(one_line(lines[start].strip("#*=-_—~☆★、 ")), _LONGEST_MARK)
+        sections.append((mark, "\n".join(lines[start + 1 : end])))
+    chapters: list[Chapter] = []
+    for mark, body in sections:
+        # A heading with nothing under it is a volume's, or a line of the table of contents.
+        parts = _cut(body, _LONGEST_CHAPTER) if any(map(str.isalpha, body)) else []
+        for n, part in enumerate(parts, 1):
+            suffix = f"（{n}/{len(parts)}）" if len(parts) > 1 else ""
+            chapters.append(Chapter(len(chapters) + 1, mark + suffix, part))
+    return chapters
+
+
+def _headings(lines: list[str]) -> list[int]:
+    """A book keeps to one way of heading its chapters, so lists inside them are left alone."""
+    short = {
+        index: one_line(unicodedata.normalize("NFKC", line)).strip(_ORNAMENTS)
+        for index, line in enumerate(lines)
+        if len(line) <= _LONGEST_HEADING and line[-1] not in "”」，；："
+    }
+
+    def headed(pattern: re.Pattern[str]) -> dict[int, re.Match[str]]:
+        matches = ((index, pattern.fullmatch(line)) for index, line in short.items())
+        return {index: match for index, match in matches if match and _is_title(match["title"])}
+
+    named = [list(headed(pattern)) for pattern in _NAMED]
+    chosen = next((found for found in named if len(found) > 1), named[0])
+    if len(chosen) < 2:
+        counted = (list(found) for found in map(headed, _NUMBERED) if _counts_up(found))
+        marked = [index for index in short if re.match("#{1,3} ", lines[index])]
+        chosen = chosen or (marked if len(marked) > 1 else max(counted, key=len, default=[]))
+    return sorted({*chosen, *headed(_VOLUMES), *headed(_SPECIAL)})
+
+
+def _is_title(title: str | None) -> bool:
+    """Not the rest of a sentence, as in 第二回，他学乖了。"""
+    if not title:
+        return True
+    is_set_off = title[0] in " :.、·-—】]"
+    return (
+        not (title.endswith("。") and "," in title) if is_set_off else not re.search("[,。]", title)
+    )
+
+
+def _counts_up(found: dict[int, re.Match[str]]) -> bool:
+    steps = [
+        _value(match["n"]) == _value(earlier["n"]) + 1 and index > before + 1
+        for (before, earlier), (index, match) in pairwise(found.items())
+    ]
+    return bool(steps) and sum(steps) >= 0.4 * len(steps)  # under half: contents may come first
+
+
+def _value(numeral: str) -> int:
+    if numeral.isdecimal():
+        return int(numeral)
+    total = digit = 0
+    for character in numeral:
+        if character in _UNITS:
+            total, digit = total + (digit or 1) * _UNITS[character], 0
+        else:
+            digit = digit * 10 + max(_DIGITS.find(character), 0)
+    return total + digit
+
+
+def _cut(text: str, limit: int) -> list[str]:
+    """Into stretches of about one length, at the end of a paragraph or else of a sentence."""
+    stretches, start = [], 0
+    while (left := len(text) - start) > limit:
+        size = min(limit, left // math.ceil(left / limit) + limit // 10)
+        places = (text.rfind(mark, start + size // 2, start + size) for mark in _BREAKS)
+        end = next((place + 1 for place in places if place >= 0), start + size)
+        stretches.append(text[start:end])
+        start = end
+    return [*stretches, text[start:]]
