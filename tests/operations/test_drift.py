@@ -73,6 +73,16 @@ async def test_a_character_that_never_sounded_like_its_examples(world):
     assert await moved(world) == {("examples", "length")}
 
 
+async def test_examples_and_catchphrases_as_imports_write_them(world):
+    rules = "- 对方说「在吗」，你说「不在」\n- 你说过「来啦」\n- 常用收尾：听见没、别磨叽\n"
+    write_character(world.home.root, style=f"## 总体\n{rules}")
+    character = world.app.parts.files.read()
+    assert (examples(character), catchphrases(character)) == (
+        ["不在", "来啦"],
+        ["听见没", "别磨叽"],
+    )
+
+
 async def test_one_warning_across_nights_and_restarts(world, log):
     talk(world, USUAL, 200, days_ago=10)
     talk(world, WORDY, 100)

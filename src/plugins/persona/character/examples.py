@@ -8,8 +8,9 @@ from persona.character.model import Character
 _QUOTE = re.compile("[「“]([^「」“”]{1,120})[」”]")
 _CLAUSE_END = re.compile("[。；](?![^「」“”]{0,120}[」”])")
 _ARROW = re.compile("→|⇒|[-=]>")
-_HABIT = re.compile("口头禅|口頭禪|口癖|[常爱愛]说|偶尔[说带]")
-_SHOWING = re.compile("比如|例如|例句|示例|例：|原话|会说")
+_HABIT = re.compile("口头禅|口頭禪|口癖|[常爱愛]说|偶尔[说带]|常用(?:开头|收尾|词)")
+_SHOWING = re.compile("比如|例如|例句|示例|例$|原话|会说|说过")
+_ANSWER = re.compile("[」”][，,] ?你(?:会|就)?[说回]：?")
 _BAN = re.compile("不[说要用会写]|别|禁|反例|少[说用]")
 _LONGEST_CATCHPHRASE = 8
 
@@ -23,6 +24,8 @@ def examples(character: Character) -> list[str]:
             found += _QUOTE.findall(part)[:-1]
         if after_arrows:
             found += _QUOTE.findall(after_arrows[-1])
+        elif answer := _ANSWER.search(clause):
+            found += _QUOTE.findall(clause, answer.end())
         elif _introduces(_SHOWING, clause):
             found += _QUOTE.findall(clause)
     return list(dict.fromkeys(found))
@@ -30,12 +33,17 @@ def examples(character: Character) -> list[str]:
 
 def catchphrases(character: Character) -> list[str]:
     clauses = (clause for clause in _clauses(character) if _introduces(_HABIT, clause))
-    quotes = (quote.strip("…~～！!。") for clause in clauses for quote in _QUOTE.findall(clause))
+    quotes = (quote.strip("…~～！!。") for clause in clauses for quote in _listed(clause))
     return list(dict.fromkeys(q for q in quotes if 0 < len(q) <= _LONGEST_CATCHPHRASE))
 
 
+def _listed(clause: str) -> list[str]:
+    """Quoted, or else as in `口头禅：好家伙、得嘞`."""
+    return _QUOTE.findall(clause) or re.split("[、/]", clause.partition("：")[2])
+
+
 def _introduces(cue: re.Pattern[str], clause: str) -> bool:
-    lead = re.split("[「“]", clause, maxsplit=1)[0]
+    lead = re.split("[「“：]", clause, maxsplit=1)[0]
     return bool(cue.search(lead)) and not _BAN.search(lead)
 
 

@@ -1,14 +1,17 @@
 """Whether the character still talks as it did, and as its examples do."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from persona.character.examples import catchphrases, examples
 from persona.conversation.parts import Parts
 from persona.core.log import logger
+from persona.core.outlet import Outlet
 from persona.mind.corrections import CorrectionTimes
 from persona.speech.shifts import FEWEST_LINES, Measure, against_earlier, against_examples, share
+from persona.store.locks import Busy
 from persona.store.speech_samples import linted_turns, own_lines
 from persona.store.states import State
 
@@ -81,6 +84,14 @@ class DriftWatch:
         outlet = next((each for each in parts.outlets.values() if each.ready), None)
         if outlet is None or (await parts.states.get(_Warned, None)).checked == today:
             return
+        with suppress(Busy):
+            async with parts.database.locks.holding(f"drift:{parts.character}", "检查走样"):
+                if (await parts.states.get_afresh(_Warned, None)).checked != today:
+                    await self._check(today, outlet)
+                    await parts.database.flush()  # for the next holder to see
+
+    async def _check(self, today: date, outlet: Outlet) -> None:
+        parts = self._parts
         moved = {f"{m.against}:{m.key}": m for m in (await measure_drift(parts)).moved}
         seen = (await parts.states.get(_Warned, None)).seen
         known = {key: day for key, day in seen.items() if today - day <= _RECENT}
