@@ -1,6 +1,7 @@
 """Lines that wait for the operator's yes. No chat may reach `apply`."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -151,8 +152,8 @@ async def _remove(parts: Parts, id: str) -> None:
         *await parts.states.every(Corrections),
     ]
     for chat, person, state in stored:
-        for index, item in enumerate(state.items):
-            if item.id == id:
-                del state.items[index]
-                parts.states.put(state, chat, person)
+        items: Sequence[Proposal | Correction] = state.items
+        if id in (ids := [item.id for item in items]):
+            del state.items[ids.index(id)]
+            parts.states.put(state, chat, person)
     await parts.database.announce_change()
