@@ -97,7 +97,8 @@ class MemoryRows:
     async def with_ids(self, scopes: Sequence[Scope], ids: Collection[str]) -> dict[str, Memory]:
         if not ids:
             return {}
-        visible = sa.or_(*(scope.condition for scope in scopes))
+        # As a CASE, or SQLite would walk the whole chat by its index to find a few ids.
+        visible = sa.case((sa.or_(*(scope.condition for scope in scopes)), 1)) == 1
         found = await self._fetch(self._select().where(visible, memories.c.id.in_(ids)))
         return {memory.id: memory for memory in found}
 

@@ -90,7 +90,7 @@ messages = sa.Table(
     sa.Column("quote_text", sa.Text),
     sa.Index("messages_by_id", "id", unique=True),
     sa.Index("messages_by_chat", "character", "chat", "position"),
-    sa.Index("messages_by_platform_id", "chat", "platform_id"),
+    sa.Index("messages_by_platform_id", "character", "chat", "platform_id"),
     sa.Index("messages_by_time", "at"),
     sa.Index("messages_to_digest", "character", "digested", "chat"),
     info={"policy": Policy(exported=True, erase=_erase_messages)},
@@ -181,10 +181,11 @@ memories = sa.Table(
     sa.Column("terms_version", sa.Integer, nullable=False),
     sa.Column("vector", sa.LargeBinary),
     sa.Column("vector_model", sa.Text, nullable=False),
+    # SQLite takes the index with the most columns matched, so the broad one must have the fewest.
     sa.Index("memories_by_id", "id", "character", unique=True),
-    sa.Index("memories_by_chat", "character", "chat", "position"),
-    sa.Index("memories_by_essence", "essence"),
-    sa.Index("memories_by_person", "person"),
+    sa.Index("memories_by_chat", "chat", "position"),
+    sa.Index("memories_by_essence", "essence", "character"),
+    sa.Index("memories_by_person", "person", "character"),
     sa.Index("memories_by_vector_model", "vector_model"),
     info={"policy": Policy(exported=True, erase=_erase_memories)},
 )

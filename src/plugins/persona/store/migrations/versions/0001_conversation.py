@@ -34,7 +34,7 @@ def upgrade() -> None:
         *_optional(sa.Text, "quote_platform_id quote_person quote_name quote_text"),
         sa.Index("messages_by_id", "id", unique=True),
         sa.Index("messages_by_chat", "character", "chat", "position"),
-        sa.Index("messages_by_platform_id", "chat", "platform_id"),
+        sa.Index("messages_by_platform_id", "character", "chat", "platform_id"),
         sa.Index("messages_by_time", "at"),
         sa.Index("messages_to_digest", "character", "digested", "chat"),
     )

@@ -30,9 +30,9 @@ def upgrade() -> None:
         ),
         sa.Column("vector", sa.LargeBinary),
         sa.Index("memories_by_id", "id", "character", unique=True),
-        sa.Index("memories_by_chat", "character", "chat", "position"),
-        sa.Index("memories_by_essence", "essence"),
-        sa.Index("memories_by_person", "person"),
+        sa.Index("memories_by_chat", "chat", "position"),
+        sa.Index("memories_by_essence", "essence", "character"),
+        sa.Index("memories_by_person", "person", "character"),
         sa.Index("memories_by_vector_model", "vector_model"),
     )
     op.create_table("probes", *_columns(Text="character chat person outcome", Double="at"))
