@@ -29,6 +29,7 @@ async def test_a_person_gets_a_quarter_and_a_superuser_the_rest(world):
     assert world.traces[-1].outcome is Outcome.OVER_BUDGET
 
 
+@pytest.mark.both_databases
 async def test_it_survives_a_restart_tells_superusers_once_and_is_back_at_midnight(world):
     world.model.say(stream("贵", usage=(990, 0, 10)))
     await calls_for(world, 3, OWNER, rank=Rank.OPERATOR)
@@ -44,6 +45,7 @@ async def test_no_rewrite_starts_once_it_is_spent(world):
     assert await calls_for(world, 1) == 1
 
 
+@pytest.mark.both_databases
 async def test_one_group_can_be_held_to_a_share(world):
     await world.start(LIMITS__CHAT_SHARE=0.2)
     assert (await calls_for(world, 2, QING), await calls_for(world, 1, BAI)) == (2, 0)
@@ -59,6 +61,7 @@ async def test_unasked_talk_stops_first(world):
     assert await calls_for(world, 1) == 1
 
 
+@pytest.mark.both_databases
 async def test_usage_by_day_and_chat_with_its_cost(world):
     await world.start(LIMITS__ENABLED="false", LLM__PRICES="2, 0.2, 8")
     world.model.otherwise = stream("嗯哼", usage=(1_000_000, 500_000, 250_000))

@@ -6,6 +6,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +16,8 @@ from persona.operations.sleep import Sleeper
 from tests.support.memories import everything_on_disk, notes_for, stored, teach
 from tests.support.model_server import ModelServer, stream
 from tests.support.world import BAI, GROUP, OTHER_GROUP, QING, World, private
+
+pytestmark = pytest.mark.both_databases
 
 PEOPLE = (QING, BAI, Person("20003", "阿青"))
 STEPS = st.tuples(

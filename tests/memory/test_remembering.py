@@ -16,6 +16,8 @@ from tests.support.memories import DAY, notes_for, stored, teach
 from tests.support.model_server import Raw, failure
 from tests.support.world import BAI, GROUP, QING, private
 
+pytestmark = pytest.mark.both_databases
+
 
 async def test_a_memory_comes_back_after_a_restart_and_only_when_it_fits(world):
     await teach(world, "阿青对花生过敏｜吃了会起疹子")
@@ -211,6 +213,7 @@ def refuse_writes(connection, _):
     connection.cursor().execute("PRAGMA query_only=ON")
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("spoil", ["corrupt", "unwritable"])
 async def test_a_broken_store_costs_memory_and_not_the_reply(world, spoil):
     await teach(world, "阿青对花生过敏")

@@ -14,6 +14,8 @@ from tests.support.memories import DAY, notes_for, stored, teach
 from tests.support.model_server import failure, stream
 from tests.support.world import BAI, GROUP, OTHER_GROUP
 
+pytestmark = pytest.mark.both_databases
+
 JUDGMENT = {
     "摘要": "阿青说要搬家",
     "未完": ["房子找好没"],

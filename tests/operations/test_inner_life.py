@@ -28,6 +28,7 @@ async def rows(world):
     return await world.app.database.read(states.select())
 
 
+@pytest.mark.both_databases
 async def test_a_quarrel_stays_in_its_chat_and_a_reset_ends_it(world):
     world.model.say("哼[[心情:愤怒+60]]", "你再说[[心情:愤怒+60]]")
     assert await world.ask("你真是个废物") == ["哼"]
@@ -90,6 +91,7 @@ async def test_the_audit_shows_a_model_that_is_always_pleased(world):
     assert [mood.showing for mood in await moods(world.app.parts)] == [[Emotion.JOY]]
 
 
+@pytest.mark.both_databases
 async def test_erasing_a_person_leaves_nothing_of_them(world):
     world.model.otherwise = lambda _: f"第{len(world.model.requests)}句[[心情:羞愧+40]]"
     for chat in (GROUP, private()) * 2:
@@ -113,6 +115,7 @@ async def test_switched_off_it_says_and_stores_nothing(world):
     assert not OURS & {row.name for row in await rows(world)}
 
 
+@pytest.mark.both_databases
 async def test_growth_is_counted_from_turns_and_a_second_sleep_adds_nothing(world):
     for _ in range(3):
         await world.ask("早")
@@ -139,6 +142,7 @@ async def test_a_marked_leaning_tunes_the_tone_unless_the_moment_asks_for_more(w
     assert "有梗" not in world.prompt
 
 
+@pytest.mark.both_databases
 async def test_the_anchor_is_verified_at_start(world, log):
     await world.ask("早")
     await sleep(world)

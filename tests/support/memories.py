@@ -2,6 +2,7 @@
 
 from persona.core.memory import LASTING, WORKING
 from persona.store.memories import Selection
+from persona.store.tables import metadata
 from tests.support.world import GROUP, QING
 
 DAY = 86400
@@ -30,4 +31,7 @@ async def stored(world, parts=None, **selection):
 async def everything_on_disk(world):
     await world.app.database.flush()
     files = (path for path in world.home.data.rglob("*") if path.is_file())
-    return b"".join(path.read_bytes() for path in files).decode(errors="ignore")
+    found = b"".join(path.read_bytes() for path in files).decode(errors="ignore")
+    for table in metadata.tables.values() if world.app.database.is_shared else ():
+        found += str([tuple(row) for row in await world.app.database.read(table.select())])
+    return found
