@@ -30,6 +30,9 @@ _NOT_IN_NAMES = re.compile(
     "[的了着著我你他她它吾汝们們这這那谁誰是不在把被对對和与與说說曰问問笑听聽看见見又便也就都很"
     "个個些吗呢吧啊没沒去到走想给給叫让讓]|^[一二两兩众眾各有只此其]|[人道地]$"
 )
+_RUN_ON = re.compile(
+    "^.名|[之称稱有宜可乃为為以而于於来來上下中]$"
+)  # unless it speaks: 林平之 does
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,9 @@ def _guess(text: str) -> set[str]:
             return spoken[word] > 0 or _opens_clauses(word, text)
         if (tagger.tokenizer.FREQ.get(word) or 0) >= _COMMON_WORD:
             return spoken[word] >= 3 and tagger.word_tag_tab.get(word, "").startswith("n")
-        return spoken[word] > 1 or bool(surname_of(word)) or (word in spoken and word in tagged)
+        if word not in spoken:
+            return bool(surname_of(word)) and not _RUN_ON.search(word)
+        return spoken[word] > 1 or bool(surname_of(word)) or word in tagged
 
     ranked = (word for word, _ in (spoken + spoken + tagged).most_common() if is_name(word))
     names = {_completed(word, text) for word in islice(ranked, _MOST_GUESSES)}
@@ -103,7 +108,8 @@ def _completed(word: str, text: str) -> str:
     following = Counter(match[1] for match in found)
     last, count = following.most_common(1)[0]
     is_part = count >= max(0.9 * following.total(), 3) and re.match(f"[{HAN}]", last)
-    return word + last if is_part and not _NOT_IN_NAMES.search(word + last) else word
+    is_prose = _NOT_IN_NAMES.search(word + last) or _RUN_ON.search(word + last)
+    return word + last if is_part and not is_prose else word
 
 
 def _has_tail(name: str, names: set[str], text: str) -> bool:
