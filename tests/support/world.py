@@ -39,6 +39,7 @@ class World:
 
     account = ACCOUNT
     ready = True
+    avatar = None
 
     def __init__(self, folder, model):
         write_character(folder)
@@ -164,6 +165,11 @@ class World:
 
     async def answer_request(self, kind, ticket, accept):
         self.answered_requests.append((kind, ticket, accept))
+
+    async def set_avatar(self, picture):
+        if self.send_errors:
+            raise self.send_errors.pop(0)
+        self.avatar = picture
 
     async def tell_operators(self, text):
         self.notices.append(text)

@@ -8,7 +8,7 @@ from persona.cli.showing import show_prompt, show_trace
 from persona.cli.terminal import is_interactive, read_line, say, warn
 from persona.core.chat import Chat, Person
 from persona.core.errors import PersonaError
-from persona.core.outlet import Bubble, Outlet
+from persona.core.outlet import Bubble, Outlet, SendError
 from persona.core.trace import Outcome, Trace
 from persona.llm.exchange import Prompt
 
@@ -31,6 +31,9 @@ class Screen(Outlet):
     async def poke(self, chat: Chat, person: Person) -> bool:
         say(f"（{self.character_name}戳了戳你）", "cyan")
         return True
+
+    async def set_avatar(self, picture: bytes) -> None:
+        raise SendError("这里没有 QQ")
 
     async def tell_operators(self, text: str) -> None:
         """The operator is at this terminal, and has it from the log."""

@@ -12,7 +12,7 @@ from persona.conversation.request import Request
 from persona.conversation.room import Room
 from persona.conversation.sender import Sender
 from persona.core.chat import Chat, Person
-from persona.core.outlet import Bubble, Outlet
+from persona.core.outlet import Bubble, Outlet, SendError
 from persona.core.trace import Outcome, Reason, Trace
 from persona.core.turn import Brief, Scene, Turn
 from persona.llm.errors import ModelError
@@ -36,6 +36,9 @@ class _Wings(Outlet):
 
     async def send(self, chat: Chat, bubble: Bubble) -> str | None:
         return None
+
+    async def set_avatar(self, picture: bytes) -> None:
+        raise SendError("这里没有 QQ")
 
     async def tell_operators(self, text: str) -> None:
         """Whoever asked for the rehearsal is handed its failure."""

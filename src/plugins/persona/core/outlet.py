@@ -59,5 +59,8 @@ class Outlet(Protocol):
         """Accept or refuse a `friend` request or a `group` invitation, or raise `SendError`."""
         raise SendError("这里没有 QQ")
 
+    async def set_avatar(self, picture: bytes) -> None:
+        """Make it the account's picture, or raise `SendError`."""
+
     async def tell_operators(self, text: str) -> None:
         """Reach the people who run the bot, out of the chats' sight. Never raises."""

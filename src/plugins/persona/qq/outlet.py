@@ -78,6 +78,10 @@ class QqOutlet:
         invitation = {"sub_type": "invite", "type": "invite"} if kind == "group" else {}
         await self._call(f"set_{kind}_add_request", flag=ticket, approve=accept, **invitation)
 
+    async def set_avatar(self, picture: bytes) -> None:
+        # Not in OneBot 11, but NapCat, LLOneBot and Lagrange agree on it.
+        await self._call("set_qq_avatar", file="base64://" + base64.b64encode(picture).decode())
+
     async def transcribe(self, message_id: int) -> str:
         for action in ("fetch_ptt_text", "voice_msg_to_text"):  # NapCat's, then LLOneBot's
             if text := (await self.ask(action, message_id=message_id)).get("text"):

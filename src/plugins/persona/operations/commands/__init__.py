@@ -10,6 +10,7 @@ from persona.core.log import logger
 from persona.core.outlet import Bubble, Outlet, SendError
 from persona.core.text import shorten
 from persona.operations.commands import (
+    avatar,
     cast,
     clinic,
     control,
@@ -32,6 +33,7 @@ _COMMANDS = (
     *clinic.COMMANDS,
     *teaching.COMMANDS,
     *invitations.COMMANDS,
+    *avatar.COMMANDS,
 )
 _BY_NAME = {name: command for command in _COMMANDS for name in command.names}
 _PREFIX = re.compile(r"[/／]persona(?![A-Za-z0-9_])\s*", re.I)
