@@ -3,12 +3,15 @@
 import asyncio
 import os
 import socket
+import threading
 
 import pytest
 
 from persona.core.chat import Person
+from persona.operations.initiative import Initiative, Spoken
 from persona.operations.sleep import Sleeper
 from persona.store.locks import Busy
+from tests.support.model_server import stream
 from tests.support.world import ACCOUNT, BAI, GROUP, World, private
 
 HOUR = 3600
@@ -80,10 +83,11 @@ async def test_a_lock_is_taken_again_after_a_restart_of_the_server(
 @pytest.mark.both_databases
 async def test_a_night_is_slept_once(world, other, log):
     await run_both(world, other)
+    await run_both(world, other)
     await world.ask("今天去爬山了")
     world.set_time("03-11 04:01")
-    await run_both(world, other)
-    await run_both(world, other)
+    for each in (world, other):  # the second still has last night's date in its cache
+        await Sleeper(each.app.parts).sleep_if_due()
     assert sum("睡了一觉" in line for line in log) == 1
 
 
@@ -112,16 +116,18 @@ async def test_two_accounts_in_a_group_greet_once(world, other):
     await world.ask("晚点聊")
     await world.app.database.flush()
     before = len(world.sent)
+    await other.app.parts.states.get(Spoken, GROUP)
     world.set_time("03-11 05:00")
-    await run_both(world, other)
     for _ in range(12):
         world.clock.elapsed += HOUR / 2
+        go_on = threading.Event()  # so that neither finds the other's greeting in the history
+        world.model.otherwise = stream(go_on, "早")
         for each in (world, other):  # whichever heard the group last may speak first in it
-            standing = await each.app.engine.standing(GROUP, each)
-            standing.unanswered_greeting_at = None
-            each.app.parts.standings.put(GROUP, standing)
-            await each.live(1)
-            await each.app.database.flush()
+            each.app.parts.standings.put(GROUP, await each.app.engine.standing(GROUP, each))
+            await Initiative(each.app.engine, each.app.troupe, None).look_around()
+        go_on.set()
+        await world.settle()
+        await other.settle()
     assert len(world.sent[before:] + other.sent) == 1
 
 
