@@ -10,7 +10,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from persona.conversation.parts import Common
 from persona.core.chat import Chat, Person
+from persona.core.home import Home
 from persona.core.memory import Kind, Memory
+from persona.core.settings import Settings
 from persona.mind.memory.memories import look_up
 from persona.operations.bundle.format import damaged
 from persona.store import bulk
@@ -30,11 +32,14 @@ def exported_tables() -> dict[str, sa.Table]:
     return {name: table for name, table in tables if table.info["policy"].exported}
 
 
+def database_url(settings: Settings, home: Home) -> sa.URL:
+    return locate(settings.database_url.get_secret_value() if settings.database_url else None, home)
+
+
 def connect(common: Common, *, writing: bool) -> AbstractAsyncContextManager[AsyncConnection]:
     if common.database.problem:
         raise common.database.problem
-    url = common.settings.database_url
-    return bulk.transaction(locate(url and url.get_secret_value(), common.home), writing=writing)
+    return bulk.transaction(database_url(common.settings, common.home), writing=writing)
 
 
 async def read_rows(
