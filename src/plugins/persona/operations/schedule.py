@@ -10,8 +10,12 @@ from persona.core.errors import StoreError
 from persona.core.log import log_failure, logger
 from persona.mind.weather import Weather
 from persona.operations.alarm import Alarm
+from persona.operations.drift import DriftWatch
 from persona.operations.initiative import Initiative
+from persona.operations.qq_avatar import AvatarRequests
 from persona.operations.sleep import Sleeper
+from persona.operations.snapshots import FileWatch
+from persona.operations.sync import BackgroundSync
 from persona.operations.troupe import Troupe
 
 Job = Callable[[], Awaitable[object]]
@@ -25,9 +29,14 @@ class Schedule:
         self._common = troupe.common
         self._weather = weather
         self._shared: list[tuple[Job, int]] = [
+            (self._common.database.recover, 15),
+            (troupe.accounts.keep_locks, 1),
+            (self._follow_others, 1),
+            (AvatarRequests(troupe).set_avatar_if_asked, 15),
             (self._keep_up, 60),
             (self._read_up, 15),
             (self.tidy, 600),
+            (BackgroundSync(troupe).push_if_due, 60),
         ]
         self._own: dict[Engine, list[tuple[Job, int]]] = {}
         self._scheduler: Any = None
@@ -75,6 +84,8 @@ class Schedule:
             (sleeper.summarise, 15),
             (sleeper.sleep_if_due, 60),
             (engine.parts.memories.embed_missing, 15),
+            (FileWatch(engine.parts.home, engine.parts.clock).keep_edits, 15),
+            (DriftWatch(engine.parts).check_if_due, 600),
         ]
 
     def _jobs(self) -> list[tuple[Job, int]]:
@@ -88,6 +99,10 @@ class Schedule:
         for job, seconds in self._jobs():
             if seconds == interval and job not in self._running:
                 self._running[job] = asyncio.create_task(self._run(job))
+
+    async def _follow_others(self) -> None:
+        if self._common.database.is_shared:
+            await self._common.database.look_for_outside_changes()
 
     async def _keep_up(self) -> None:
         self._troupe.look_again()
