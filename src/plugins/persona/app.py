@@ -36,6 +36,7 @@ from persona.mind.modes import Modes
 from persona.mind.modesty import Modesty
 from persona.mind.reading import Empathy
 from persona.mind.relations import Relations
+from persona.mind.relic import Relic
 from persona.mind.reminding import Reminding
 from persona.mind.safety import Safety
 from persona.mind.thoughts import Thoughts
@@ -164,12 +165,13 @@ def build_character(common: Common, home: Home) -> Parts:
         "reminders": Reminding(reminders, settings.zone),
         "stickers": stickers,
     }
+    chosen = [each for name, each in faculties.items() if settings.has(name)]
     shared: dict[str, Any] = vars(common) | {"home": home}
     return Parts(
         **shared,
         character=character,
         files=CharacterFiles(home, "" if home.member else settings.fallback_persona),
-        faculties=Faculties([each for name, each in faculties.items() if settings.has(name)]),
+        faculties=Faculties([Relic(states, settings.zone), *chosen]),
         stickers=stickers,
         lore=lore,
         memories=memories,

@@ -17,7 +17,7 @@ from persona.character.model import (
     Style,
 )
 from persona.character.names import called
-from persona.character.options import Options, parse_options
+from persona.character.options import Options, parse_options, relic_in_broken
 from persona.character.persona_file import PERSONA_SECTIONS, parse_persona
 from persona.character.shipped import builtin
 from persona.character.style_file import STYLE_SECTIONS, parse_style
@@ -75,6 +75,8 @@ class CharacterFiles:
         self._character = replace(
             self._character,
             locale=self._options.locale,
+            relic=self._options.relic,
+            proactive=self._options.proactive,
             names=_distinct([called(self._character.persona.name), *self._options.aliases]),
             findings=tuple(finding for found in self._findings.values() for finding in found),
         )
@@ -117,7 +119,8 @@ class CharacterFiles:
         except FileError as error:
             return (Finding(OPTIONS_FILE, 0, "UNDECODABLE", error.cause, error.fix),)
         options, findings = parse_options(text)
-        self._options = options or self._options
+        relic = self._options.relic or relic_in_broken(text)
+        self._options = options or replace(self._options, relic=relic)
         return (*sight.findings, *findings)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from persona.character.proactive import Proactive
 from persona.core.turn import Portrait, Scene
 
 PERSONA_FILE = "PERSONA.md"
@@ -84,11 +85,19 @@ class Character:
     names: tuple[str, ...]
     """What people call it: its name, if that is a name and not prose, and its aliases."""
     findings: tuple[Finding, ...]
+    relic: str = ""
+    proactive: Proactive = field(default_factory=Proactive)
 
     @cached_property
     def portrait(self) -> Portrait:
         traits = (" ".join([t.name, t.trigger, t.behaviour]).strip() for t in self.persona.traits)
         persona, guidance = self.persona, {**self.persona.guidance, **self.style.guidance}
         return Portrait(
-            self.names, self.locale, persona.identity, persona.background, tuple(traits), guidance
+            self.names,
+            self.locale,
+            persona.identity,
+            persona.background,
+            tuple(traits),
+            guidance,
+            self.relic,
         )

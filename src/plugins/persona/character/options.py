@@ -2,10 +2,13 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
+from pydantic import ValidationError
+
 from persona.character.model import OPTIONS_FILE, Finding
+from persona.character.proactive import Proactive
 from persona.character.report import Report, quoted
 from persona.core.text import one_line
 
@@ -15,10 +18,11 @@ _LOCALES = {
     **dict.fromkeys(("zh-tw", "zh-hant", "zh-hant-tw"), "zh-TW"),
     **dict.fromkeys(("zh-hk", "zh-hant-hk"), "zh-HK"),
 }
-_KEYS = ("locale", "aliases", "id", "relic")
+_KEYS = ("locale", "aliases", "id", "relic", "proactive")
 _LONGEST_FILE = 8_000  # tomllib takes quadratic time over a long dotted key
 _EXAMPLE = '照这样写：locale = "zh-TW"，另起一行 aliases = ["满满", "小满子"]'
 _FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
+_RELIC_LINE = re.compile(r"""^ *+relic *+= *+["']?([\w-]+)""", re.MULTILINE | re.IGNORECASE)
 # What a Chinese input method types in place of TOML's own marks.
 _TOML_MARKS = str.maketrans("“”＂‘’，、＝［］【】＃\u3000\u00a0", '"""\'\',,=[][]#  ')
 
@@ -28,6 +32,8 @@ class Options:
     locale: str = DEFAULT_LOCALE
     aliases: tuple[str, ...] = ()
     id: str = ""
+    relic: str = ""
+    proactive: Proactive = field(default_factory=Proactive)
 
 
 def parse_options(text: str) -> tuple[Options | None, list[Finding]]:
@@ -37,16 +43,22 @@ def parse_options(text: str) -> tuple[Options | None, list[Finding]]:
     if table is None:
         return None, report.findings()
     locale, aliases = DEFAULT_LOCALE, tuple[str, ...]()
+    relic, proactive = "", Proactive()
     for key, value in table.items():
         if key.lower() == "locale":
             locale = _locale(value, _line_of(key, text), report)
         elif key.lower() == "aliases":
             aliases = _aliases(value, _line_of(key, text), report)
+        elif key.lower() == "relic":
+            relic = _relic(value)
+        elif key.lower() == "proactive":
+            proactive = _proactive(value, text, report)
         elif key.lower() not in _KEYS:
             nearest = get_close_matches(key.lower(), _KEYS, n=1)
             fix = f"多半是想写 {nearest[0]}" if nearest else f"删掉它；{_EXAMPLE}"
             report.add(_line_of(key, text), "UNKNOWN_KEY", f"不认识{quoted(key)}，没有用上", fix)
-    return Options(locale, aliases, str(table.get("id", "")).upper()), report.findings()
+    own_id = str(table.get("id", "")).upper()
+    return Options(locale, aliases, own_id, relic, proactive), report.findings()
 
 
 def _load(text: str, report: Report) -> dict[str, object] | None:
@@ -80,6 +92,32 @@ def _aliases(value: object, line: int, report: Report) -> tuple[str, ...]:
         report.add(line, "BAD_VALUE", why, '每个别名都加上引号：aliases = ["满满", "233"]')
     aliases = (one_line(alias) for text in texts for alias in re.split("[,，、]", text))
     return tuple(filter(None, aliases))
+
+
+def relic_in_broken(text: str) -> str:
+    """The mark alone, from a file that is not TOML as a whole."""
+    found = _RELIC_LINE.search(text.translate(_TOML_MARKS))
+    return _relic(found and found[1])
+
+
+def _relic(value: object) -> str:
+    """Any mark counts, since a slip here must not cost the disclosures."""
+    kind = str(value or "").strip().lower()
+    return {"true": "human", "false": ""}.get(kind, kind)
+
+
+def _proactive(value: object, text: str, report: Report) -> Proactive:
+    table = value if isinstance(value, dict) else {"proactive": value}
+    usable = {}
+    for key, setting in table.items():
+        try:
+            Proactive.model_validate({key: setting})
+        except ValidationError:
+            why = f"[proactive] 里的{quoted(key)}不认识或写得不对，没有用上"
+            report.add(_line_of(key, text), "BAD_VALUE", why, "对照 docs/importing.md 里的例子")
+        else:
+            usable[key] = setting
+    return Proactive.model_validate(usable)
 
 
 def _line_of(key: str, text: str) -> int:

@@ -20,6 +20,8 @@ from persona.cli import (
     why,
     workshop,
 )
+from persona.cli.avatar import avatar
+from persona.cli.backup import backup, restore
 from persona.cli.cast import cast_app
 from persona.cli.home import CHOSEN
 from persona.cli.local import with_optional_model
@@ -29,7 +31,9 @@ from persona.cli.mood import mood_app
 from persona.cli.proposals import proposals_app
 from persona.cli.relation import relation_app
 from persona.cli.story import story_app
+from persona.cli.sync import sync_app
 from persona.cli.terminal import prepare_streams, warn
+from persona.cli.transfer import export, import_
 from persona.core.errors import PersonaError
 from persona.core.log import log_to_stderr
 
@@ -54,18 +58,24 @@ for _command in (
     stage.audition,
     usage.usage,
     growth.growth,
+    avatar,
     tuning.history,
     tuning.diff,
     tuning.rollback,
     tuning.drift,
     sleep,
+    backup,
+    restore,
 ):
     _app.command()(_command)
+_app.command("import")(import_)
+_app.command()(export)
 _app.add_typer(cast_app, name="cast")
 _app.add_typer(memory_app, name="memory")
 _app.add_typer(lore_app, name="lore")
 _app.add_typer(story_app, name="story")
 _app.add_typer(proposals_app, name="proposals")
+_app.add_typer(sync_app, name="sync")
 _app.add_typer(mood_app, name="mood")
 _app.add_typer(relation_app, name="relation")
 

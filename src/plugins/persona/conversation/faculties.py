@@ -58,6 +58,11 @@ class Faculties:
                     labels += await faculty.absorb(turn, _as_seen_by(faculty, reply)) or ()
         return labels
 
+    async def note_failure(self, turn: Turn, said: str) -> None:
+        for faculty in self.members:
+            with self._shielded(faculty, "note_failure"):
+                await faculty.note_failure(turn, said)
+
     async def sleep(self, chat: Chat, now: datetime) -> None:
         for faculty in self.members:
             with self._shielded(faculty, "sleep"):

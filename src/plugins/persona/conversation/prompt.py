@@ -71,7 +71,8 @@ class Prompter:
 
     def stage(self, history: Sequence[Message]) -> Stage:
         people = self._transcript(history).people
-        return Stage(self._own_names, people, HEADINGS, can_mention=self._turn.chat.is_group)
+        in_group, is_narrated = self._turn.chat.is_group, self._turn.portrait.is_narrated
+        return Stage(self._own_names, people, HEADINGS, in_group, is_narrated)
 
     def build(
         self, history: Sequence[Message], correction: str = "", pictures: tuple[Picture, ...] = ()

@@ -66,6 +66,11 @@ class Sender:
             if brief.say_if_silent and not self.messages:
                 await self.announce(brief.say_if_silent)
 
+    async def open_if_asked(self) -> None:
+        """Someone who is waiting gets the opening lines even when no reply follows them."""
+        if self._turn.is_asked:
+            await self._open()
+
     async def _open(self) -> None:
         while self._opening:
             await self._deliver(Bubble((self._opening.pop(0),)), withheld=True)

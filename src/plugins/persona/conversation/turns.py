@@ -75,6 +75,7 @@ class Turns:
         for line in await parts.faculties.additions(turn, Reply(markers=tuple(draft.markers))):
             await sender.announce(line)
         await _finish(request, sender)
+        await sender.open_if_asked()
         trace.markers = [marker.name for marker in draft.markers]
         reply = Reply("\n".join(message.text for message in sender.messages), tuple(draft.markers))
         sender.commit()  # even to a silence: its markers must not take effect twice
@@ -119,6 +120,9 @@ class Turns:
             waits = turn.is_asked and turn.scene is not Scene.POKED and not sender.messages
             if waits and (line := self._outages.apology(turn, error)):
                 await sender.announce(line)
+            await sender.open_if_asked()
+            said = "\n".join(message.text for message in sender.messages)
+            await self._parts.faculties.note_failure(turn, said)
         finally:
             if isinstance(error, ModelError):
                 await self._outages.report(error, trace.calls[-1].model, request.outlet)

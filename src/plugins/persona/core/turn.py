@@ -37,6 +37,13 @@ class Portrait:
     """Each enabled trait as one line."""
     guidance: Mapping[str, tuple[str, ...]] | None = None
     """Its own lines for a mode such as 深夜, by the mode's name."""
+    relic: str = ""
+    """What real thing it is a reconstruction of, such as `human` or `pet`. Empty for most."""
+
+    @property
+    def is_narrated(self) -> bool:
+        """It has no voice, so its replies describe it."""
+        return self.relic in ("pet", "place", "moment")
 
 
 class Passage(NamedTuple):
@@ -162,6 +169,9 @@ class Faculty:
     async def absorb(self, turn: Turn, reply: Reply) -> tuple[str, ...] | None:
         """After the reply went out. It may return more labels for the trace."""
         return None
+
+    async def note_failure(self, turn: Turn, said: str) -> None:
+        """In place of `absorb` when no model answered. `said` went out all the same."""
 
     async def sleep(self, chat: Chat, now: datetime) -> None:
         """Nightly, for each chat that it has talked in. Run twice, it must add nothing."""

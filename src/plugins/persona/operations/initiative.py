@@ -100,14 +100,13 @@ class Initiative:
 
     def _gate(self, standing: Standing, spoken: Spoken, local: datetime) -> Reason | None:
         caps, times = self._parts.settings.initiative, [at for at, _ in spoken.times]
+        own = self._parts.files.recent().proactive
         if standing.unanswered_greeting_at:
             return Reason.UNANSWERED
-        if (
-            sum(at.astimezone(local.tzinfo).date() == local.date() for at in times)
-            >= caps.daily_cap
-        ):
+        today = sum(at.astimezone(local.tzinfo).date() == local.date() for at in times)
+        if today >= _lower(caps.daily_cap, own.daily_cap):
             return Reason.DAILY_CAP
-        if sum(local - at < _WEEK for at in times) >= caps.weekly_cap:
+        if sum(local - at < _WEEK for at in times) >= _lower(caps.weekly_cap, own.weekly_cap):
             return Reason.WEEKLY_CAP
         is_too_soon = times and local - times[-1] < timedelta(hours=caps.gap_hours)
         return Reason.COOLING_DOWN if is_too_soon else None
@@ -153,6 +152,10 @@ class Initiative:
             request = Request(number, Reason.WOKE, outlet, due, due, messages[-1].speaker, messages)
             if not room.open_request(number):
                 self._engine.floor.enqueue(room, request)
+
+
+def _lower(cap: int, own: int | None) -> int:
+    return cap if own is None else min(cap, own)
 
 
 def _used_up(spoken: Spoken, local: datetime) -> set[Reason]:

@@ -1,14 +1,17 @@
 """The reasons that the character may have to speak first, the most special first."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from random import Random
 from typing import NamedTuple
 
+from persona.character.proactive import Proactive
 from persona.conversation.parts import Parts
 from persona.conversation.standing import Standing
 from persona.core.chat import Chat, Person
+from persona.core.errors import PersonaError
 from persona.core.hours import Hours
 from persona.core.quoting import plain_name, quoted
 from persona.core.trace import Reason
@@ -47,6 +50,15 @@ class City(State):
     place: Place | None = None
 
 
+class _OwnCity(State):
+    """Where the city that character.toml names is."""
+
+    key = "own_city"
+
+    place: Place | None = None
+    asked_on: date | None = None
+
+
 class Occasion(NamedTuple):
     reason: Reason
     note: str
@@ -63,7 +75,16 @@ class Occasions:
     standing: Standing
     local: datetime
 
+    @property
+    def _own(self) -> Proactive:
+        return self.parts.files.recent().proactive
+
     async def now(self, kinds: set[Reason]) -> AsyncIterator[Occasion]:
+        own = self._own
+        if not own.enabled or (own.quiet_hours and self.local in own.quiet_hours):
+            return
+        if own.occasions is not None:
+            kinds = kinds & {KINDS[name] for name in own.occasions}
         finders = {
             Reason.ANNIVERSARY: self._anniversary,
             Reason.FESTIVAL: self._festival,
@@ -86,15 +107,25 @@ class Occasions:
             if (day := read_anniversary(written)) and day.falls_on(self.local.date())
         ]
         if not found:
-            return None
+            return self._own_anniversary()
         whose = "，也是".join(
             f"{plain_name(who.name)}的{quoted(label)}" for who, label in found[:5]
         )
         return Occasion(Reason.ANNIVERSARY, f"今天是{whose}，你记着呢，主动说一句。", found[0][0])
 
+    def _own_anniversary(self) -> Occasion | None:
+        for written, label in self._own.anniversaries:
+            if (day := read_anniversary(written)) and day.falls_on(self.local.date()):
+                note = f"今天是{quoted(label)}（{day}），你主动说一句；要是难过的日子，就别祝快乐。"
+                return Occasion(Reason.ANNIVERSARY, note)
+        return None
+
     async def _festival(self) -> Occasion | None:
         locale = self.parts.files.recent().locale
         if not self._is_special_hour() or not (days := festivals_on(self.local.date(), locale)):
+            return None
+        kept = self._own.holidays
+        if not (days := tuple(day for day in days if kept is None or day in kept)):
             return None
         manner = "别祝快乐" if is_solemn(days[0]) else "别像群发的祝福"
         return Occasion(Reason.FESTIVAL, f"今天是{days[0]}，你主动说一句，{manner}。")
@@ -103,6 +134,7 @@ class Occasions:
         if self.chat.is_group or not self._has_come(_CHECK_IN_HOURS):
             return None
         contact, tolerated = await silence_in(self.parts, self.chat)
+        tolerated = max(tolerated, timedelta(days=self._own.check_in_days))
         heard = self.standing.addressed_at
         if not (last := contact or heard) or self.local - last < tolerated:
             return None
@@ -115,10 +147,24 @@ class Occasions:
     async def _weather(self) -> Occasion | None:
         if not self._has_come(self.parts.settings.initiative.greeting_hours):
             return None
-        place = (await self.parts.states.get(City, self.chat)).place
+        place = (await self.parts.states.get(City, self.chat)).place or await self._own_place()
         if not place or not (fact := await self.weather.worth_mentioning(place)):
             return None
         return Occasion(Reason.WEATHER, f"{quoted(place.name)}{fact}，你顺口提醒一句，别像播报。")
+
+    async def _own_place(self) -> Place | None:
+        if not (city := self._own.city):
+            return None
+        known, today = await self.parts.states.get(_OwnCity, None), self.local.date()
+        if known.place and known.place.name == city:
+            return known.place
+        if known.asked_on == today:
+            return None
+        known = _OwnCity(asked_on=today)
+        with suppress(PersonaError):  # the service is down; tomorrow is soon enough
+            known.place = await self.weather.locate(city)
+        self.parts.states.put(known, None)
+        return known.place
 
     async def _greeting(self) -> Occasion | None:
         if not self._has_come(self.parts.settings.initiative.greeting_hours):

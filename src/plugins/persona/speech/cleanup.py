@@ -34,6 +34,8 @@ class Stage:
     """Everyone else, by label."""
     headings: Collection[str] = ()
     can_mention: bool = False
+    is_narrated: bool = False
+    """Stage directions are all that this character has, so they stay."""
 
 
 _OWN_ROLES = ("assistant", "ai", "bot", "助手")
@@ -79,7 +81,7 @@ _HIDDEN = re.compile(r"\ufdd0(\d+)\ufdd1")
 class Cleaner:
     def __init__(self, stage: Stage, *, keep_directions: bool) -> None:
         self.changes: set[Change] = set()
-        self._keep_directions = keep_directions
+        self._keep_directions = keep_directions or stage.is_narrated
         self._headings = stage.headings
         self._own = {name.casefold() for name in (*stage.own_names, *_OWN_ROLES)}
         names = (person.name for person in stage.people.values())

@@ -13,7 +13,7 @@ STICKER = "表情"
 _SPELLINGS = {"記住": "记住", "表情包": "表情", "＠": MENTION}
 _OPEN, _CLOSE, _COLON = r"[\[【［〔]", r"[\]】］〕]", "[:：]"
 _NOT_BRACKET = r"[^\[【［〔\]】］〕]"
-_NAMES = "沉默|心想|表情包|表情|记住|記住|心情|提醒|求助"
+_NAMES = "沉默|心想|表情包|表情|记住|記住|心情|提醒|求助|自陈"
 # Everything up to the double closing bracket, but never into the next marker.
 _BODY = rf"(?:(?!{_OPEN}{{2}}).)*?"
 _END = rf"{_CLOSE}{{2,}}+"

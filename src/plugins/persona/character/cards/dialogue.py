@@ -1,0 +1,79 @@
+"""Role-play prose: who says what in it, and what in it fights the style of a chat."""
+
+import re
+from collections.abc import Iterator
+
+from persona.character.converting.prose import in_quotes, pieces, plain
+
+USER = "对方"
+
+_START = re.compile(r"<start>|END_OF_DIALOG", re.I)
+_NARRATION = re.compile(r"\*[^*\n]{1,2000}+\*|（[^（）\n]{1,500}+）")
+_SPOKEN = re.compile(r"[\"“「]([^\"“”「」\n]{1,2000}+)[\"”」]")
+_MARKUP = re.compile(r"```[^`]{0,5000}+```|<[^<>\n]{1,200}+>")
+_LONGEST_EXAMPLE = 160
+_CLASHES = {
+    "动作和旁白": re.compile(
+        r"(?<!\*)\*[^*\n]{12,2000}+\*(?!\*)|^（[^（）\n]{4,500}+）|第三人称|旁白|(?:动作|心理|环境)描写"
+        r"|third.person|narrat(?:e|ion)",
+        re.I | re.M,
+    ),
+    "状态栏": re.compile(
+        r"状态栏|狀態欄|status ?(?:bar|block|panel)|<(?:status|details|div|table)"
+        r"|(?:好感度?|\bHP|affection)[】\]]? ?[:：] ?\d",
+        re.I,
+    ),
+    "长篇回复的要求": re.compile(
+        r"(?:不少于|至少|不低于) ?\d{3,5} ?字|\d{3,5} ?字以上|\d ?paragraphs|\d{3} ?words", re.I
+    ),
+}
+
+
+def clashes_in(text: str) -> list[str]:
+    return [name for name, pattern in _CLASHES.items() if pattern.search(text)]
+
+
+def split_dialogue(text: str, char: str) -> tuple[str, str]:
+    """A description's plain facts, and the interview that many cards write the rest as."""
+    facts: list[str] = []
+    talk: list[str] = []
+    for line in _START.sub("\n", text).splitlines():
+        (talk if _speaker(line, char) else facts).append(line)
+    return "\n".join(facts), "\n".join(talk)
+
+
+def examples(text: str, char: str) -> Iterator[str]:
+    """Each of the character's turns as one line of spoken words, after what it answers."""
+    for block in _START.split(text):
+        cue = ""
+        for speaker, words in _turns(block, char):
+            if speaker == USER:
+                cue = spoken(words)
+            elif said := spoken(words):
+                yield (f"对方说{in_quotes(cue)}，你说" if cue else "你说过") + in_quotes(said)
+                cue = ""
+
+
+def spoken(text: str) -> str:
+    """The start of what is said aloud. Narration is between stars, or outside quotation marks."""
+    speech = _NARRATION.sub(" ", _MARKUP.sub(" ", text.replace("**", "")))
+    quotes = _SPOKEN.findall(speech)
+    if sum(map(len, quotes)) * 5 > len(speech):  # and not just a word quoted within speech
+        speech = " ".join(quotes)
+    return next(pieces(plain(speech), _LONGEST_EXAMPLE), "")
+
+
+def _turns(block: str, char: str) -> list[tuple[str, str]]:
+    turns: list[tuple[str, list[str]]] = [(char, [])]
+    for line in block.splitlines():
+        if speaker := _speaker(line, char):
+            turns.append((speaker, [re.split("[:：]", line, maxsplit=1)[1]]))
+        else:
+            turns[-1][1].append(line)
+    return [(speaker, "\n".join(lines)) for speaker, lines in turns]
+
+
+def _speaker(line: str, char: str) -> str | None:
+    label, *words = re.split("[:：]", line, maxsplit=1)
+    speakers = {char: char, USER: USER, "You": USER, "User": USER}
+    return speakers.get(label.strip()) if words else None

@@ -1,0 +1,1 @@
+"""What cards and relics share on their way to becoming a character's files."""
