@@ -1,5 +1,8 @@
 FROM python:3.12-slim
 
+# For `qq-persona sync`.
+RUN apt-get update && apt-get install -y --no-install-recommends git && rm -r /var/lib/apt/lists/*
+
 COPY pyproject.toml README.md constraints.txt /source/
 COPY src /source/src
 RUN pip install --no-cache-dir -c /source/constraints.txt "/source[postgres]" && rm -r /source

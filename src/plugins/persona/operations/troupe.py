@@ -42,6 +42,11 @@ class Troupe:
         common.database.on_outside_change(self.look_again)
         self.look_again()
 
+    @property
+    def states(self) -> States:
+        """The home's own, which belong to no character."""
+        return self._states
+
     def look_again(self) -> None:
         self._present = {each.member: each for each in members(self.common.home)}
         self._default = default_member(self.common.home)
@@ -81,6 +86,11 @@ class Troupe:
                 await _hand_over(chat, previous, engine)
         return engine
 
+    async def home_of(self, account: str) -> Home:
+        """The character that an account is wherever a chat has not chosen another."""
+        member = (await self._states.get(_AccountBindings, None)).members.get(account)
+        return self._default if member is None else self._present.get(member, self._default)
+
     async def bind_chat(self, chat: Chat, role: Role | None) -> None:
         """With no role the chat goes by its account again. Raises `StoreError`."""
         binding = await self._states.get(_ChatBinding, chat)
@@ -95,12 +105,15 @@ class Troupe:
         self._states.put(bindings, None)
         await self.common.database.announce_change()
 
-    async def bindings(self) -> dict[Role, list[str]]:
-        """Where each character is bound: chats, and accounts as `account:123`."""
+    async def places(self) -> list[tuple[str, str]]:
+        """Each bound chat, or account as `account:123`, with its member."""
         accounts = (await self._states.get(_AccountBindings, None)).members
         places = [(f"account:{account}", member) for account, member in accounts.items()]
         stored = await self._states.every(_ChatBinding)
-        places += [(str(chat), b.member) for chat, _, b in stored if b.member is not None]
+        return places + [(str(chat), b.member) for chat, _, b in stored if b.member is not None]
+
+    async def bindings(self) -> dict[Role, list[str]]:
+        places = await self.places()
         return {
             role: [place for place, member in places if member == role.home.member]
             for role in roles(self.common.home)
