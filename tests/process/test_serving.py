@@ -66,12 +66,29 @@ def test_a_port_in_use_is_named(bot):
         assert "换一个 PORT" in refusal(bot)
 
 
-def test_without_a_model_it_makes_the_home_and_names_the_setting(bot):
+def test_without_a_model_it_starts_and_names_the_setting_and_the_set_up_page(bot):
     for file in (bot.home / ".qq-persona").iterdir():
         file.unlink()
     (bot.home / ".qq-persona").rmdir()
-    assert "PERSONA__LLM__PROVIDER" in refusal(bot, PERSONA__LLM__BASE_URL=None)
+    bot.start(PERSONA__LLM__BASE_URL=None)
+    assert "PERSONA__LLM__PROVIDER" in bot.log
+    assert f"http://127.0.0.1:{bot.port}/persona/setup#code=" in bot.log
     assert (bot.home / ".qq-persona" / "PERSONA.md").is_file()
+    token = (bot.home / "data" / "console-token.txt").read_text().strip()
+    assert token not in bot.log
+    with httpx.Client(base_url=f"http://127.0.0.1:{bot.port}/persona", trust_env=False) as web:
+        assert web.get("/health").json()["status"] == "no_model"
+        metrics = web.get("/metrics", headers={"Authorization": f"Bearer {token}"})
+    assert "persona_model_configured 0.0" in metrics.text
+
+
+def test_on_a_driver_with_no_web_server_it_says_that_the_console_is_off(bot):
+    bot.command = [sys.executable, "-c", HOST_WITH_OTHER_PLUGINS]
+    bot.configure(DRIVER="~none")
+    bot.launch()
+    eventually(lambda: "人设（文件）：小满" in bot.log)
+    assert "控制台没有开" in bot.log
+    assert bot.process.poll() is None
 
 
 def test_settings_as_notepad_saves_them(bot, model):

@@ -177,5 +177,8 @@ class World:
     def asking(self, prompt):
         pass
 
+    def drafted(self, parts, trace, raw):
+        pass
+
     def finished(self, trace):
         self.traces.append(trace)

@@ -1,24 +1,24 @@
 """The NoneBot plugin: opens the app with the driver, and passes OneBot events to the door."""
 
-from contextlib import AsyncExitStack
-
 import nonebot
 from nonebot.adapters.onebot.v11 import Bot, Event
 from nonebot.consts import CMD_KEY, PREFIX_KEY
+from nonebot.drivers import ASGIMixin, Driver
 from nonebot.matcher import Matcher
 from nonebot.plugin import PluginMetadata
 from nonebot.plugin.on import on
 from nonebot.typing import T_State
 
-from persona.app import open_app
+from persona.console.entrance import PREFIX, Entrance
+from persona.console.service import Service
 from persona.core.env_file import read_environment
+from persona.core.errors import PersonaError
 from persona.core.home import Home
 from persona.core.log import logger
 from persona.core.settings import Settings
 from persona.core.settings_loader import load_settings
-from persona.llm.providers import NoModelError
 from persona.qq.door import Door
-from persona.qq.entrances import refuse_open_listener, shut_http_entrance
+from persona.qq.entrances import refuse_open_listener, server_of, shut_http_entrance
 from persona.qq.health import serve_health
 
 __plugin_meta__ = PluginMetadata(
@@ -34,23 +34,40 @@ __plugin_meta__ = PluginMetadata(
 _PRIORITY = 99
 
 
+def _mount_console(driver: Driver, service: Service) -> Entrance | None:
+    """Whatever keeps the console off, the character goes on talking."""
+    if not isinstance(driver, ASGIMixin) or not hasattr(driver.server_app, "mount"):
+        logger.warning("控制台没有开：这个 NoneBot 的 DRIVER 里没有 ~fastapi。角色照常说话")
+        return None
+    try:
+        console = Entrance(service)
+    except PersonaError as error:
+        logger.warning("控制台没有开，因为存不了口令。{}", error)
+        return None
+    driver.server_app.mount(PREFIX, console)
+    return console
+
+
 def _install() -> None:
-    driver, home, stack = nonebot.get_driver(), Home.here(), AsyncExitStack()
+    driver, home = nonebot.get_driver(), Home.here()
     given = getattr(driver.config, "persona", {})
     settings = load_settings(read_environment(home), given if isinstance(given, dict) else {})
     refuse_open_listener(driver)
     door = Door(driver.config.superusers)
+    service = Service(settings, server_of(driver), home, door)
     serve_health(driver, door)
+    console = _mount_console(driver, service)
 
     @driver.on_startup
     async def start() -> None:
         shut_http_entrance()
-        try:
-            door.open(await stack.enter_async_context(open_app(settings, home)))
-        except NoModelError as error:
-            logger.error("角色不会说话。{}", error)
+        await service.start()
+        if service.no_model:
+            logger.error("角色还不会说话。{}", service.no_model)
+        if console:
+            console.announce()
 
-    driver.on_shutdown(stack.aclose)
+    driver.on_shutdown(service.stop)
     driver.on_bot_connect(door.connect)
     driver.on_bot_disconnect(door.disconnect)
 

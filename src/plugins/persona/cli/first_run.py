@@ -13,15 +13,16 @@ from persona.core.errors import PersonaError
 from persona.core.log import logger
 from persona.core.settings import LlmSettings
 from persona.core.settings_loader import load_server_settings, load_settings
-from persona.llm.model import Model
 from persona.llm.providers import PROVIDERS, NoModelError, resolve_endpoints
 from persona.operations.checkup import check_models, client_instructions
+from persona.operations.model_setup import offered_models
 from persona.operations.new_home import add_missing_files
 
 _MODELS_LISTED = 30
 
 
-def settle_in(*, needs_model: bool) -> Here:
+def settle_in(*, needs_model: bool, has_console: bool = False) -> Here:
+    """With a console and no terminal, the model is left to be chosen in the browser."""
     here = Here.read()
     # A persona given in the settings would be hidden by a template.
     if not here.home.character.exists() and not here.settings.fallback_persona:
@@ -31,10 +32,11 @@ def settle_in(*, needs_model: bool) -> Here:
         if needs_model:
             resolve_endpoints(here.settings.llm)
     except NoModelError:
-        if not is_interactive():
+        if is_interactive():
+            _interview(here)
+            return Here.read()
+        if not has_console:
             raise
-        _interview(here)
-        return Here.read()
     return here
 
 
@@ -82,15 +84,7 @@ def _provider() -> dict[str, str]:
 
 def _model_name(llm: LlmSettings) -> str:
     (endpoint,) = resolve_endpoints(llm)
-
-    async def offered() -> list[str]:
-        model = Model(endpoint, llm, SystemClock())
-        try:
-            return await model.list_names()
-        finally:
-            await model.close()
-
-    names = asyncio.run(offered())
+    names = asyncio.run(offered_models(llm, SystemClock()))
     for number, name in enumerate(names[:_MODELS_LISTED], 1):
         say(f"{number:>3}  {name}")
     question = "用哪个模型？填序号或名字" if names else "模型名"

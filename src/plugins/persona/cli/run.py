@@ -8,7 +8,7 @@ from persona.core.log import log_to_stderr
 def run(local: LocalOption = None) -> None:
     """启动，等 QQ 客户端连上来。"""
     log_to_stderr("INFO")
-    here = settle_in(needs_model=local is None)
+    here = settle_in(needs_model=local is None, has_console=True)
     server = here.server
     with using_model(here, local):
         from persona.qq.host import serve  # NoneBot takes a second to import

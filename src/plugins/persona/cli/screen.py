@@ -6,6 +6,7 @@ from concurrent.futures import Future
 
 from persona.cli.showing import show_prompt, show_trace
 from persona.cli.terminal import is_interactive, read_line, say, warn
+from persona.conversation.parts import Parts
 from persona.core.chat import Chat, Person
 from persona.core.errors import PersonaError
 from persona.core.outlet import Bubble, Outlet, SendError
@@ -41,6 +42,9 @@ class Screen(Outlet):
     def asking(self, prompt: Prompt) -> None:
         if self.shows_workings:
             show_prompt(prompt)
+
+    def drafted(self, parts: Parts, trace: Trace, raw: str) -> None:
+        """A terminal shows what was sent."""
 
     def finished(self, trace: Trace) -> None:
         if self.shows_workings:

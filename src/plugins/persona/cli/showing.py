@@ -6,19 +6,7 @@ from persona.cli.terminal import say
 from persona.core.trace import Call, Trace
 from persona.llm.errors import Fault
 from persona.llm.exchange import Prompt
-
-_CHANGES = {
-    "reasoning": "去掉思考过程",
-    "name_prefix": "去掉名字前缀",
-    "other_speaker": "去掉替别人写的话",
-    "prompt_label": "去掉抄来的提示词",
-    "picture": "去掉对图片的描述",
-    "stage_direction": "去掉动作描写",
-    "markdown": "去掉 Markdown 符号",
-    "period": "去掉句号",
-    "joined": "合并过多的消息",
-    "cut_off": "截断",
-}
+from persona.operations.explain import CHANGES
 
 
 def show_prompt(prompt: Prompt) -> None:
@@ -32,7 +20,7 @@ def show_trace(trace: Trace) -> None:
     rows = [("起因", trace.reason.meaning), ("结果", trace.outcome.meaning)]
     rows += [("重写" if call.rewrite else "调用", _call(call)) for call in trace.calls]
     rows.append(("心里", "；".join(trace.labels)))
-    rows.append(("整形", "、".join(_CHANGES.get(change, change) for change in trace.changes)))
+    rows.append(("整形", "、".join(CHANGES.get(change, change) for change in trace.changes)))
     rows.append(("标记", "、".join(f"{name}×{n}" for name, n in Counter(trace.markers).items())))
     if trace.first_bubble_seconds is not None:
         rows.append(("首条", f"{trace.first_bubble_seconds:.1f} 秒"))

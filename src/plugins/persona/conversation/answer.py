@@ -182,6 +182,8 @@ class Answer:
         finally:
             writing.cancel()
             await asyncio.gather(writing, return_exceptions=True)
+        if self._parts.observer:
+            self._parts.observer.drafted(self._parts, self._trace, draft.raw)
         self._note_findings(call, [*sent, *self._unsaid(draft)])
         return draft
 

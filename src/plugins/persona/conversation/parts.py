@@ -36,6 +36,9 @@ class Observer(Protocol):
 
     def asking(self, prompt: Prompt) -> None: ...
 
+    def drafted(self, parts: "Parts", trace: Trace, raw: str) -> None:
+        """The answer to the trace's last call, inner thoughts included."""
+
     def finished(self, trace: Trace) -> None: ...
 
 

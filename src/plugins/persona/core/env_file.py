@@ -35,10 +35,14 @@ _OURS = re.compile(
 
 def read_environment(home: Home) -> dict[str, str]:
     """Names in upper case, with NoneBot's precedence: process, `.env.{ENVIRONMENT}`, `.env`."""
+    return _read(home.env_file) | read_overrides(home)
+
+
+def read_overrides(home: Home) -> dict[str, str]:
+    """What outranks `.env`."""
     process = _filled(os.environ)
-    common = _read(home.env_file)
-    stage = process.get("ENVIRONMENT") or common.get("ENVIRONMENT") or "prod"
-    return common | _read(home.root / f".env.{stage}") | process
+    stage = process.get("ENVIRONMENT") or _read(home.env_file).get("ENVIRONMENT") or "prod"
+    return _read(home.root / f".env.{stage}") | process
 
 
 def update_env_file(home: Home, values: Mapping[str, str | None]) -> None:

@@ -1,14 +1,16 @@
 """Whether each part works, and what to do where it does not."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import httpx
 
 from persona.character import Character
 from persona.conversation.parts import Parts
+from persona.core.chat import Person
 from persona.core.clock import Clock
 from persona.core.errors import PersonaError, StoreError
 from persona.core.settings import LlmSettings, ServerSettings
@@ -30,6 +32,22 @@ class Check:
     state: Literal["ok", "warning", "failed"]
     finding: str
     fix: str = ""
+
+
+class Account(NamedTuple):
+    """One that has connected since the start."""
+
+    who: Person
+    connected: bool
+    ready: bool
+
+
+def check_accounts(accounts: Sequence[Account]) -> Check:
+    if not (connected := [each for each in accounts if each.connected]):
+        return Check("QQ", "failed", "QQ 客户端还没连上来", "照「设置」页填好 NapCat")
+    if not all(each.ready for each in connected):
+        return Check("QQ", "failed", "客户端连着，但 QQ 掉线了", "在 QQ 客户端里重新登录")
+    return Check("QQ", "ok", f"{'、'.join(each.who.number for each in connected)} 连上了")
 
 
 def client_instructions(server: ServerSettings) -> str:

@@ -11,6 +11,7 @@ from nonebot.adapters.onebot.v11 import (
 
 from persona.app import App
 from persona.core.log import log_failure, logger
+from persona.operations.checkup import Account
 from persona.qq.incoming import read_message
 from persona.qq.notices import take_notice, take_request
 from persona.qq.outlet import QqOutlet
@@ -24,9 +25,18 @@ class Door:
         numbers = (entry.removeprefix("onebot:") for entry in superusers)
         self._superusers = frozenset(number for number in numbers if number.isdecimal())
 
-    def open(self, app: App) -> None:
+    async def open(self, app: App) -> None:
+        """A client may have connected before there was a model."""
         self.app = app
+        for outlet in [each for each in self.outlets.values() if each.connected]:
+            await app.troupe.accounts.connect(outlet)
         app.schedule.start()
+
+    def close(self) -> None:
+        self.app = None
+
+    def accounts(self) -> list[Account]:
+        return [Account(each.account, each.connected, each.ready) for each in self.outlets.values()]
 
     async def receive(self, bot: Bot, event: Event, *, taken: bool) -> bool:
         """Whether the character has used the event. `taken` says that another plugin has."""

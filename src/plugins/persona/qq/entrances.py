@@ -6,9 +6,11 @@ import nonebot
 from nonebot.adapters.onebot.v11 import Adapter
 from nonebot.adapters.onebot.v11.config import Config as OneBotConfig
 from nonebot.drivers import ASGIMixin, Driver
+from pydantic import SecretStr
 
 from persona.core.errors import SettingsError
 from persona.core.log import keep_secret, logger
+from persona.core.settings import ServerSettings
 
 
 def refuse_open_listener(driver: Driver) -> None:
@@ -19,6 +21,16 @@ def refuse_open_listener(driver: Driver) -> None:
             f"HOST={driver.config.host} 会让别的机器也能连进来，却没有设置 ONEBOT_ACCESS_TOKEN",
             "在 .env 和 QQ 客户端里填上同一个口令，或者把 HOST 改回 127.0.0.1",
         )
+
+
+def server_of(driver: Driver) -> ServerSettings:
+    """As NoneBot has read it, and unchecked: a host's settings are not ours to refuse."""
+    token = nonebot.get_plugin_config(OneBotConfig).onebot_access_token
+    return ServerSettings.model_construct(
+        host=driver.config.host,
+        port=driver.config.port,
+        onebot_access_token=SecretStr(token) if token else None,
+    )
 
 
 def shut_http_entrance() -> None:

@@ -45,6 +45,8 @@ class Draft:
     def __init__(self, stage: Stage, settings: SpeechSettings, room: int = MAX_BUBBLES) -> None:
         """`room` is how many more messages the flood guard allows this reply."""
         self.markers: list[Marker] = []
+        self.raw = ""
+        """As the model wrote it, thoughts and all."""
         self.ran_away = False
         """The stream is past its limit, and nothing more should be read."""
         self._stage = stage
@@ -109,6 +111,7 @@ class Draft:
     def feed(self, chunk: str) -> None:
         chunk = chunk[: MAX_STREAM_CHARACTERS - self._received]
         self._received += len(chunk)
+        self.raw += chunk
         first, *later = _LINE_BREAK.split(_UNSENDABLE.sub("", chunk))
         self._unfinished += first
         for piece in later:

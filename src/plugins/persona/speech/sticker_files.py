@@ -101,6 +101,15 @@ class StickerFiles:
         )
 
 
+def picture_format(content: bytes) -> str | None:
+    """`png`, `jpeg`, `gif` or `webp`, if it is a whole picture that could be sent."""
+    try:
+        return _decode(content)
+    except Exception as error:  # noqa: BLE001 - as in `read`
+        logger.debug("表情解码失败：{!r}", error)
+        return None
+
+
 def readable(name: str) -> str:
     """A zip made on Windows and unpacked on Linux leaves its names in GBK."""
     return "/".join(map(_readable_part, name.split("/")))
@@ -131,7 +140,7 @@ def _stamp(path: Path) -> _Stamp:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
-def _decode(content: bytes) -> None:
+def _decode(content: bytes) -> str:
     from PIL import Image
 
     with Image.open(BytesIO(content), formats=_FORMATS) as image:
@@ -139,3 +148,4 @@ def _decode(content: bytes) -> None:
             raise ValueError("too many pixels")
         image.draft(None, (1, 1))
         image.load()
+        return str(image.format).lower().replace("mpo", "jpeg")

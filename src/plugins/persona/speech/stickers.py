@@ -67,7 +67,7 @@ class Stickers:
         if names is self._names:
             return
         self._names = names
-        self._words = {name: self._words.get(name) or _words_of(name) for name in sorted(names)}
+        self._words = {name: self._words.get(name) or meanings_in(name) for name in sorted(names)}
         self._by_word = {}
         for name, words in self._words.items():
             for word in words:
@@ -91,7 +91,7 @@ def add_starter_stickers(folder: Path) -> None:
         ) from error
 
 
-def _words_of(name: str) -> tuple[str, ...]:
+def meanings_in(name: str) -> tuple[str, ...]:
     """Its own words, then its folders', up to the first that names a feeling."""
     *folders, file_name = readable(name).split("/")
     words: list[str] = []

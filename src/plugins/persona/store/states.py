@@ -51,7 +51,7 @@ class States:
         documents = await self._load(chat)
         found = documents.get((person, kind.key), "{}")
         if not isinstance(found, kind):
-            found = documents[person, kind.key] = _parse(kind, str(found))
+            found = documents[person, kind.key] = parse_state(kind, str(found))
         return found
 
     async def get_afresh(self, kind: type[_StateT], chat: Chat | None) -> _StateT:
@@ -85,7 +85,9 @@ class States:
         query = states.select().where(self._of(kind)).order_by(states.c.chat, states.c.person)
         rows = await self._database.read(query.where(states.c.chat == str(chat)) if chat else query)
         return [
-            Stored(Chat.parse(row.chat) if row.chat else None, row.person, _parse(kind, row.value))
+            Stored(
+                Chat.parse(row.chat) if row.chat else None, row.person, parse_state(kind, row.value)
+            )
             for row in rows
         ]
 
@@ -113,7 +115,7 @@ def _name(chat: Chat | None) -> str:
     return str(chat) if chat else ""
 
 
-def _parse(kind: type[_StateT], value: str) -> _StateT:
+def parse_state(kind: type[_StateT], value: str) -> _StateT:
     try:
         return kind.model_validate_json(value)
     except ValidationError:

@@ -1,0 +1,1 @@
+"""The console: a door in the browser. Its pages are imported at the first request."""
