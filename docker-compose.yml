@@ -9,6 +9,8 @@ services:
     environment:
       HOST: 0.0.0.0
       PORT: "8080"
+    ports:
+      - 127.0.0.1:8080:8080 # the console, for this machine only
     volumes:
       # Folders, not single files: an editor that saves by renaming would leave a file mount stale.
       - ./.qq-persona:/persona/.qq-persona

@@ -50,7 +50,7 @@ async def today(parts: Parts) -> Today:
         silences=silences,
         failures=failures,
         tokens=_tokens(rows),
-        cost=sum(costs) if len(costs) == len(rows) else None,
+        cost=sum(costs) if parts.settings.llm.prices and len(costs) == len(rows) else None,
         cache_share=sum(row.cached_tokens for row in rows) / asked if asked else None,
         budget=limits.daily_tokens if limits.enabled else None,
         usual_seconds=median(waits) if waits else None,

@@ -4,27 +4,34 @@ import re
 
 from persona.core.text import shorten, storable
 from persona.core.turn import Marker
-from persona.speech.markers import take_markers
+from persona.speech.markers import closes_marker, take_markers
 from persona.speech.reasoning import without_reasoning
 
 THOUGHT = "心想"
 
 _LONGEST = 4000
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # stand in for brackets, which a second pass would take out
-_THOUGHT_START = re.compile(rf"[\[【［〔]\s*+{THOUGHT}")
+_THOUGHT_START = re.compile(rf"(?P<brackets>[\[【［〔]{{1,2}})\s*+{THOUGHT}")
 _CLOSING = re.compile(r"[\]】］〕]")
 
 
 def without_thoughts(raw: str) -> str:
     """Markers stay, in their usual spelling. Reasoning, thoughts and broken markers go."""
     text = without_reasoning(storable(raw).replace(_OPEN, "").replace(_CLOSE, ""))
-    for start in _THOUGHT_START.finditer(text):
-        if not _CLOSING.search(text, start.end()):  # never closed, so all the rest may be thought
-            text = text[: start.start()].rstrip("[【［〔")
-            break
+    text = text[: _unclosed_thought(text)]
     lines = (take_markers(line, _shown) for line in take_markers(text, _shown).split("\n"))
     shown = "\n".join(line for line in lines if line.strip())
     return shorten(shown.replace(_OPEN, "[[").replace(_CLOSE, "]]"), _LONGEST)
+
+
+def _unclosed_thought(text: str) -> int | None:
+    """Where one starts that never ends. All that follows may belong to it."""
+    flat = text.replace("\n", " ")
+    for start in _THOUGHT_START.finditer(flat):
+        is_double, end = len(start["brackets"]) > 1, start.end()
+        if not (closes_marker(flat[end:]) if is_double else _CLOSING.search(flat, end)):
+            return start.start()
+    return None
 
 
 def _shown(marker: Marker) -> str:

@@ -1,0 +1,192 @@
+"""What the forms do, seen from the chats."""
+
+import io
+import json
+import re
+
+from PIL import Image
+
+from persona.conversation.standing import Standing
+from persona.core.env_file import read_environment
+from persona.core.settings_loader import load_settings
+from persona.store.memories import Selection
+from tests.support.console import live_a_little
+from tests.support.model_server import Raw, failure
+from tests.support.process import KEY, PERSONA
+from tests.support.world import BAI, GROUP, QING
+
+
+def field(page, name):
+    return re.search(f'name="{name}" value="(.*?)"', page)[1]
+
+
+def picture():
+    content = io.BytesIO()
+    Image.new("RGB", (4, 4)).save(content, "PNG")
+    return content.getvalue()
+
+
+async def test_set_up_keeps_only_a_model_that_answers(console, model):
+    await console.start(LLM__BASE_URL="", LLM__API_KEY="", LLM__MODEL="")
+    assert (await console.web.get("/")).headers["location"] == "/persona/setup"
+    assert "还没有设置模型" in (await console.submit("/playground/say", text="在吗"))["error"]
+    answers = {"base_url": model.url, "api_key": KEY, "model": "m1", "prices": "2，0.2，3"}
+    model.pages["/v1/models"] = Raw(200, json.dumps({"data": [{"id": "m1"}]}))
+    assert ">m1<" in (await console.submit("/setup/models", **answers))["html"]
+    model.say(failure(401, f"bad key {KEY}"))
+    refusal = (await console.submit("/setup/model", **answers))["error"]
+    assert "密钥不对" in refusal
+    assert KEY not in refusal
+    assert not console.home.env_file.exists()
+
+    assert "用上了" in (await console.submit("/setup/model", **answers))["message"]
+    assert load_settings(read_environment(console.home)).llm == console.service.settings.llm
+    assert await console.ask("在吗") == ["第3句"]
+
+
+async def test_a_kept_key_goes_to_no_other_address(console, model):
+    await console.submit("/setup/model", base_url=model.url, model="m2")
+    assert KEY in model.requests[-1].headers["authorization"]
+    await console.submit("/setup/model", base_url=f"{model.origin}/other", model="m2")
+    assert KEY not in str(model.requests[-1].headers)
+
+
+async def test_set_up_owns_up_when_the_environment_outranks_it(console, model, monkeypatch):
+    monkeypatch.setenv("PERSONA__LLM__MODEL", "scripted")
+    answer = await console.submit("/setup/model", base_url=model.url, model="m2")
+    assert "PERSONA__LLM__MODEL 是在 .env 之外设的" in answer["error"]
+
+
+async def test_an_edit_is_checked_previewed_saved_and_rolled_back(console):
+    digest, edited = field(await console.page("/character"), "digest"), PERSONA.replace("花", "书")
+    typo = await console.submit("/character/check", text=edited.replace("## 背景", "## 背影"))
+    assert 'data-line="4"' in typo["html"]
+    preview = (await console.submit("/character/preview", text=edited, scene="被戳一戳"))["html"]
+    assert "书店" in preview
+    assert "嘟囔一声" in preview
+    await console.submit("/character/save", text=edited.replace("\n", "\r\n"), digest=digest)
+    await console.ask("在吗")
+    assert "书店" in console.prompt
+    assert re.search('"added">.*书店', await console.page("/character/snapshot", id=2))
+    await console.submit("/character/rollback", id=1)
+    assert (console.home.character / "PERSONA.md").read_text("utf-8") == PERSONA
+
+
+async def test_saving_does_not_overwrite_a_change_on_disk(console):
+    digest = field(await console.page("/character", file="STYLE.md"), "digest")
+    (path := console.home.character / "STYLE.md").write_text("## 总体\n- 别处改的\n", "utf-8")
+    answer = await console.submit("/character/save", file="STYLE.md", text="- 新", digest=digest)
+    assert "刚在别处被改过" in answer["error"]
+    assert "别处改的" in path.read_text("utf-8")
+
+
+async def test_the_playground_runs_unsaved_text_and_leaves_only_its_cost(console, model):
+    parts = console.app.parts
+    await parts.memories.keep(None, "花店的暗号是向日葵")
+    model.say("好呀[[记住:对方爱喝奶茶]]")
+    draft = {"PERSONA.md": PERSONA.replace("花店", "书店")}
+    answer = await console.submit("/playground/say", text="暗号是啥？我爱喝奶茶", **draft)
+    assert "<p>好呀</p>" in answer["html"]
+    assert "书店" in console.prompt
+    assert "向日葵" not in console.prompt
+    await console.submit("/playground/say", text="还有呢")
+    assert "花店" in console.prompt
+    assert "奶茶" in console.prompt
+
+    await console.settle()
+    assert len(await parts.memories.rows.select(Selection(), 10)) == 1
+    assert (await parts.journal.latest(1), console.sent) == ([], [])
+    assert await parts.budget.used_today() == 220
+    await console.submit("/playground/clear")
+    assert "好呀" not in await console.page("/playground")
+
+
+async def test_the_playground_has_groups_pokes_and_the_real_budget(console, model):
+    await console.start(LIMITS__ENABLED="true", LIMITS__DAILY_TOKENS=200)
+    for _ in range(2):
+        chatter = await console.submit("/playground/say", kind="group", text="下班了", speaker=1)
+        assert "不是对它说的" in chatter["html"]
+    assert not model.requests
+    await console.submit("/playground/say", kind="group", text="在吗", mention="on")
+    assert "阿青" in console.prompt
+    assert "戳了戳小满" in (await console.submit("/playground/say", poke="1"))["html"]
+    await console.submit("/playground/say", text="在吗")
+    assert "预算用完了" in (await console.submit("/playground/say", text="还在吗"))["error"]
+
+
+async def test_stickers_stay_in_their_folder_and_replace_nothing(console):
+    folder = console.home.character / "stickers"
+    for name in ("../../开心.gif", "开心.png"):
+        await console.submit("/character/stickers", {"file": (name, picture())})
+    assert sorted(path.name for path in folder.iterdir()) == ["开心 (2).png", "开心.png"]
+    assert "error" in await console.submit("/character/stickers", {"file": ("a.png", b"<svg/>")})
+    rename = "/character/stickers/rename"
+    assert "error" in await console.submit(rename, name="开心.png", meaning="../难过")
+    assert "error" in await console.submit("/character/stickers/remove", name="../PERSONA.md")
+    (console.home.root / "private.png").write_bytes(picture())
+    outside = await console.web.get("/character/sticker", params={"name": "../../private.png"})
+    assert outside.status_code == 400
+    await console.submit(rename, name="开心.png", meaning="难过")
+    await console.submit("/character/stickers/remove", name="开心 (2).png")
+    await console.ask("在吗")
+    assert "有：难过\n" in console.prompt
+
+
+async def test_a_card_is_dropped_in_bound_and_edited_apart(console):
+    data = {"name": "Luna", "description": "守灯塔的人<script>", "first_mes": "来啦"}
+    card = json.dumps({"spec": "chara_card_v2", "spec_version": "2.0", "data": data})
+    report = await console.submit("/character/import", {"file": ("../luna.json", card)})
+    assert "LUNA-01" in report["html"]
+    book = json.dumps({"entries": {"0": {"key": ["灯塔"], "content": "灯塔是红色的"}}})
+    await console.submit("/character/import?as=LUNA-01", {"file": ("C:\\书\\海.json", book)})
+    assert (console.home.of("LUNA-01").character / "lore" / "海.json").is_file()
+    assert "灯塔是红色的" in await console.page("/character/lore?as=LUNA-01&text=灯塔")
+    assert "<script>" not in await console.page("/character?as=LUNA-01")
+
+    await console.submit("/character/cast/bind?as=LUNA-01", kind="group", number="５００１")
+    await console.ask("你是谁")
+    assert "守灯塔" in console.prompt
+    assert "你是谁" in await console.page("/why?as=LUNA-01")
+    assert "你是谁" not in await console.page("/why")
+    await console.submit("/character/cast/unbind", kind="group", number="5001")
+    await console.ask("你是谁")
+    assert "花店" in console.prompt
+    await console.submit("/character/cast", name="Nana")
+    await console.submit("/character/cast/default?as=NANA-01")
+    await console.ask("你是谁")
+    assert "Nana" in console.prompt
+
+
+async def test_proposals_memories_and_relations_reach_the_next_reply(console):
+    await live_a_little(console)
+    proposal = field(await console.page("/character/proposals"), "id")
+    await console.submit("/character/proposals/apply", id=proposal, line="小时候住在山里")
+    memory = field(await console.page("/mind", q="香菜"), "id")
+    await console.submit("/mind/edit", id=memory, text="阿青吃火锅不吃葱", salience=50)
+    relation = {"chat": str(GROUP), "person": QING.number, "closeness": 80, "trust": 80}
+    await console.submit("/mind/relations", **relation, bond="家人", address="青青")
+    await console.ask("吃火锅放葱吗")
+    assert all(words in console.prompt for words in ("住在山里", "不吃葱", "青青"))
+    assert "没有等着的提议" in await console.page("/character/proposals")
+    await console.submit("/mind/delete", id=memory)
+    assert "没找到" in await console.page("/mind", q="葱")
+
+
+async def test_a_chats_switches_hours_budget_and_reminders(console):
+    await console.start(LIMITS__ENABLED="true")
+    await live_a_little(console)
+    form = {"chat": str(GROUP), "interjects": "on", "greets": ["问候"], "daily_tokens": "１,000"}
+    assert (
+        "23:00-08:00" in (await console.submit("/chats/one", **form, quiet_hours="夜里"))["error"]
+    )
+    assert not (await console.app.parts.states.get(Standing, GROUP)).interjects
+    await console.submit("/chats/one", **form, quiet_hours="1点到9点")
+    page = await console.page("/chats/one", chat=str(GROUP))
+    assert (field(page, "quiet_hours"), page.count(" checked")) == ("01:00-09:00", 2)
+
+    await console.submit("/chats/quiet", chat=str(GROUP), hours=1)
+    assert await console.ask("在吗", BAI) == []
+    await console.submit("/chats/quiet", chat=str(GROUP), hours=0)
+    assert await console.ask("在吗", BAI) == ["今天聊不动了，明天再找我吧"]
+    await console.submit("/chats/reminders/cancel", id="r1")
+    assert await console.app.parts.reminders.pending() == []
