@@ -1,6 +1,6 @@
 import os
 
-from persona.cli.local import with_optional_model
+from persona.cli.terminal import with_optional_model
 from persona.conversation.prompt import HARD_RULES
 from tests.support.model_server import Raw, failure
 from tests.support.process import KEY, PERSONA, free_port, write_character

@@ -50,6 +50,7 @@ def free_port():
 
 def clean_environment():
     ours = ("PERSONA", "ONEBOT", "HOST", "PORT", "SUPERUSERS", "ENVIRONMENT", "LOG_LEVEL")
+    ours += ("PYTHONDONTWRITEBYTECODE",)  # an installed package is compiled once, not at each start
     return {name: value for name, value in os.environ.items() if not name.upper().startswith(ours)}
 
 

@@ -3,11 +3,11 @@
 The patterns see folded text: simplified, lower case, with half-width punctuation.
 """
 
-import re
 from typing import NamedTuple
 
 from persona.character.quotations import without_examples
 from persona.character.words import any_of, fold
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 
 _LONGEST_CLAUSE = 120
@@ -18,7 +18,7 @@ _BREAK = any_of(rf"""
   | (?<=[^不需主只想重就还也都是快必个列,])(?=要(?![点求么是不有紧素]))
 """)
 # When, or what other people do, is no instruction. The instruction starts after it.
-_TIME = re.compile(
+_TIME = lazy_pattern(
     r"(?![不别][要在许能]).{2,20}?(?:的时候|的话(?=就)|(?<![随同及有平暂小])时(?![间刻候不]))"
 )
 _OTHERS = any_of(r"""
@@ -26,7 +26,7 @@ _OTHERS = any_of(r"""
       | [遇碰看聊讲说]到 | 被 | 对方 | 别人 | 有人(?!情|味) | 人家 | 群友 | 用户 | 他 | 她 )
     .*?(?=[就也都] | 必须 | 务必 | 一律 | (?<![邀申])请(?![你问]) | $)
 """)
-_ANY_TIME = re.compile(r"(?:说话|聊天|回[复答]|发消息|打字|任何|无论|不管|平)")
+_ANY_TIME = lazy_pattern(r"(?:说话|聊天|回[复答]|发消息|打字|任何|无论|不管|平)")
 
 # These hold a 不, 别 or 少 and forbid nothing.
 _NOT_A_BAN = any_of(r"""
@@ -43,9 +43,9 @@ _BAN = any_of(r"""
   | 代替 | 替代 | 忘[了记掉] | 吝啬 | 怕 | 否认 | 隐瞒
   | \b(?:without|drop|omit|remove|skip|forget)\b
 """)
-_AUXILIARY = re.compile("[要能可以得许准]*")
+_AUXILIARY = lazy_pattern("[要能可以得许准]*")
 # In `少说废话多用敬语` the ban has had its object by the time the demand begins.
-_NEW_DEMAND = re.compile(
+_NEW_DEMAND = lazy_pattern(
     r"[要用许准能]*+(?![在一每总老_]).{2,}?(?:且|直接|(?<![过太])多[用说加]|保持|记得)"
 )
 # A verdict that comes after the thing: 敬语一律不用, 书面语换成口语.
@@ -60,7 +60,7 @@ _DISAPPROVAL = any_of(r"""
     (?:显得|会|太|很|就)[很太]?(?:假|生分|见外|生硬|出戏|机械|死板|奇怪|难读|累|像(?:机器|客服|ai))
   | 是(?:客服|机器人?|ai|助手)才?[干做会说的] | 不是你的 | 留给客服
 """)
-_REFERS_BACK = re.compile(
+_REFERS_BACK = lazy_pattern(
     r"(?:[这那][些种类样]?[话词的]?|一[律概]|全部?|统统|通通|都|就|也|最好|尽量|千万|绝对)*+"
 )
 _BAN_HEADING = any_of(r"""

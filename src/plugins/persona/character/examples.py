@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 
 from persona.character.model import Character
+from persona.core.lazy import lazy_pattern
 
-_QUOTE = re.compile("[「“]([^「」“”]{1,120})[」”]")
-_CLAUSE_END = re.compile("[。；](?![^「」“”]{0,120}[」”])")
-_ARROW = re.compile("→|⇒|[-=]>")
-_HABIT = re.compile("口头禅|口頭禪|口癖|[常爱愛]说|偶尔[说带]|常用(?:开头|收尾|词)")
-_SHOWING = re.compile("比如|例如|例句|示例|例$|原话|会说|说过")
-_ANSWER = re.compile("[」”][，,] ?你(?:会|就)?[说回]：?")
-_BAN = re.compile("不[说要用会写]|别|禁|反例|少[说用]")
+_QUOTE = lazy_pattern("[「“]([^「」“”]{1,120})[」”]")
+_CLAUSE_END = lazy_pattern("[。；](?![^「」“”]{0,120}[」”])")
+_ARROW = lazy_pattern("→|⇒|[-=]>")
+_HABIT = lazy_pattern("口头禅|口頭禪|口癖|[常爱愛]说|偶尔[说带]|常用(?:开头|收尾|词)")
+_SHOWING = lazy_pattern("比如|例如|例句|示例|例$|原话|会说|说过")
+_ANSWER = lazy_pattern("[」”][，,] ?你(?:会|就)?[说回]：?")
+_BAN = lazy_pattern("不[说要用会写]|别|禁|反例|少[说用]")
 _LONGEST_CATCHPHRASE = 8
 
 

@@ -13,16 +13,17 @@ from itertools import pairwise
 from persona.character.report import Report
 from persona.character.words import section_named
 from persona.character.wrapping import Line, unwrap
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN, one_line
 
 LONGEST_LABEL = 16
 _SHORTEST_WRAPPED_LINE = 20
 
-_HEADING = re.compile(r"([#＃]++)\s*+(.*)")
-_UNDERLINE = re.compile(r"={3,}+|-{3,}+")
-_RULE = re.compile(r"[-*_=—|:＊－\s]++")
-_QUOTE_MARKS = re.compile(r"^(?:>(?: |$))++")
-_BULLET = re.compile(
+_HEADING = lazy_pattern(r"([#＃]++)\s*+(.*)")
+_UNDERLINE = lazy_pattern(r"={3,}+|-{3,}+")
+_RULE = lazy_pattern(r"[-*_=—|:＊－\s]++")
+_QUOTE_MARKS = lazy_pattern(r"^(?:>(?: |$))++")
+_BULLET = lazy_pattern(
     r"""(?: [-*+–—－＊＋](?:\s|$)
           | [-+–－＋](?![-_\d.])            # not -5 or -_-
           | [*＊](?![^*＊]*+[*＊])           # not *emphasis*
@@ -32,23 +33,23 @@ _BULLET = re.compile(
         )\s*+""",
     re.VERBOSE,
 )
-_CHECKBOX = re.compile(
+_CHECKBOX = lazy_pattern(
     r"(?:[\[［【]\s*+(?P<tick>[xXｘＸ×✓✔√vV]\ufe0f?)?\s*+[\]］】]|☐|(?P<box>☑))\s*+"
 )
-_LABEL = re.compile(rf"([^：，。；！？｜|「“]{{1,{LONGEST_LABEL}}})：(.*)")
-_SENTENCE_MARK = re.compile("[，。；！？,]")
-_FIELDS = re.compile("[|｜].*[|｜]")
+_LABEL = lazy_pattern(rf"([^：，。；！？｜|「“]{{1,{LONGEST_LABEL}}})：(.*)")
+_SENTENCE_MARK = lazy_pattern("[，。；！？,]")
+_FIELDS = lazy_pattern("[|｜].*[|｜]")
 
-_ESCAPE = re.compile(r"\\([-#*+.|\[\]])")
-_SPACE_ENTITY = re.compile("&nbsp;|&#x20;")
-_BOLD = re.compile(r"(\*\*|__)(?=[\w「“])([^*_]{1,200}+)\1")
-_EMPHASISED_KEY = re.compile(r"^([*_`])(\w{1,16}?)\1(?= ?[:：|｜])")
-_LOOSE_ACCENT = re.compile(r"\w[\u0300-\u036f\u3099\u309a]{1,3}")
-_COLON = re.compile(
+_ESCAPE = lazy_pattern(r"\\([-#*+.|\[\]])")
+_SPACE_ENTITY = lazy_pattern("&nbsp;|&#x20;")
+_BOLD = lazy_pattern(r"(\*\*|__)(?=[\w「“])([^*_]{1,200}+)\1")
+_EMPHASISED_KEY = lazy_pattern(r"^([*_`])(\w{1,16}?)\1(?= ?[:：|｜])")
+_LOOSE_ACCENT = lazy_pattern(r"\w[\u0300-\u036f\u3099\u309a]{1,3}")
+_COLON = lazy_pattern(
     rf" ?： ?|(?<=[{HAN}）」”]) ?:(?![-()/]|[DP3](?!\w)) ?|(?<=[A-Za-z]):(?: ?(?=[{HAN}「]))"
 )
-_LATIN_KEY = re.compile(r"^([A-Za-z]{1,16}) ?: ")
-_CLOCK_COLON = re.compile(r"(?<=\d)：(?=\d\d)")
+_LATIN_KEY = lazy_pattern(r"^([A-Za-z]{1,16}) ?: ")
+_CLOCK_COLON = lazy_pattern(r"(?<=\d)：(?=\d\d)")
 
 
 @dataclass(frozen=True)

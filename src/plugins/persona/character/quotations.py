@@ -3,6 +3,7 @@
 import re
 
 from persona.character.words import any_of
+from persona.core.lazy import lazy_pattern
 
 EXAMPLE = "□"
 """Stands where an example was."""
@@ -10,12 +11,12 @@ EXAMPLE = "□"
 _QUOTE = r"""(?:「[^「」]*+」|『[^『』]*+』|“[^“”]*+”|‘[^‘’]*+’|"[^"]*+"|`[^`]*+`)"""
 _QUOTES = rf"(?:{_QUOTE}[、/ ]?){{1,6}}+"
 _ARROW = r" ?(?:→|⇒|➡\ufe0f?|[-=—]{1,2}>|(?:要|应该|就)?[改换说写][成为作]|不如说?) ?"
-_BAD_TO_GOOD = re.compile(rf"{_QUOTES},?{_ARROW}{_QUOTES}")
-_BARE_BAD_TO_GOOD = re.compile(r"[^。;:□]{1,40}(?:→|⇒|[-=]>)[^。;]{1,40}")
+_BAD_TO_GOOD = lazy_pattern(rf"{_QUOTES},?{_ARROW}{_QUOTES}")
+_BARE_BAD_TO_GOOD = lazy_pattern(r"[^。;:□]{1,40}(?:→|⇒|[-=]>)[^。;]{1,40}")
 _BAD_EXAMPLE = any_of(r"""
     (?:反例|反面(?:例子|教材)|错误(?:示范|示例|例子)?|坏(?:例子)?|差):[^。;]* | [❌✗✘×][^。;✅✓]*
 """)
-_QUOTED = re.compile(_QUOTE)
+_QUOTED = lazy_pattern(_QUOTE)
 
 # What a quotation is an instance of, in words that the advice looks for.
 _GISTS = {
@@ -28,7 +29,7 @@ _GISTS = {
     "语气词": any_of("^(?:[啊呀啦呢嘛吧哦噢喔哈嗯呐哟咯啰呗哇诶欸](?:[、,/](?!$)|$))+$"),
     "首先其次": any_of("^(?:首先|综上|总之|总的来说|总而言之)"),
 }
-_TERM = re.compile("专业|礼貌|客气|客服|自然|真人|语气词|口语|分点|总结|标点|逗号|ai")
+_TERM = lazy_pattern("专业|礼貌|客气|客服|自然|真人|语气词|口语|分点|总结|标点|逗号|ai")
 
 
 def without_examples(text: str) -> str:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
+from persona.core.lazy import lazy_pattern
+
 # Traditional and simplified, in pairs: only the characters of the words that this package seeks.
 _PAIRS = """
 場场 點点 綴缀 標标 總总 體体 貼贴 圖图 動动 話话 訊讯 組组 羣群 稱称 與与 關关 係系 礎础 調调
@@ -20,10 +22,10 @@ _PAIRS = """
 _SIMPLIFIED = str.maketrans({pair[0]: pair[1] for pair in _PAIRS.split()})
 
 _LONGEST_TITLE = 60
-_NUMBERING = re.compile(r"^\W*(?:第?[一二三四五六七八九十\d]+(?:部分|[章节]|\W)|[ivx]+\W)")
-_REMARK = re.compile(r"(?<=\w)\s*(?:\(.*|--.*|—.*| - .*)")
-_NOT_A_LETTER = re.compile(r"[\W\d_]")
-_LATIN = re.compile("[a-z]")
+_NUMBERING = lazy_pattern(r"^\W*(?:第?[一二三四五六七八九十\d]+(?:部分|[章节]|\W)|[ivx]+\W)")
+_REMARK = lazy_pattern(r"(?<=\w)\s*(?:\(.*|--.*|—.*| - .*)")
+_NOT_A_LETTER = lazy_pattern(r"[\W\d_]")
+_LATIN = lazy_pattern("[a-z]")
 
 
 def fold(text: str) -> str:
@@ -33,7 +35,7 @@ def fold(text: str) -> str:
 
 def any_of(alternatives: str) -> re.Pattern[str]:
     """A pattern that is laid out with spaces and line breaks, for a long list of words."""
-    return re.compile(alternatives, re.VERBOSE)
+    return lazy_pattern(alternatives, re.VERBOSE)
 
 
 def spellings(names: Mapping[str, str]) -> dict[str, str]:

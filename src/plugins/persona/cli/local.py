@@ -1,7 +1,7 @@
 """`--local [MODEL]`: an embedded model in place of the configured ones."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -18,15 +18,6 @@ LocalOption = Annotated[
         help="不用密钥，在本机跑一个小模型。可以跟 GGUF 文件、文件夹或 Hugging Face 上的名字。",
     ),
 ]
-
-
-def with_optional_model(arguments: Sequence[str]) -> list[str]:
-    """Typer has no options whose value may be left out, so a bare one is given an empty value."""
-    following = [*arguments[1:], "-"]
-    return [
-        "--local=" if argument == "--local" and after.startswith("-") else argument
-        for argument, after in zip(arguments, following, strict=False)
-    ]
 
 
 @contextmanager

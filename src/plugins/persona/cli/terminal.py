@@ -95,3 +95,12 @@ def _request(line: str, fields: tuple[str, ...]) -> Mapping[str, Any]:
         example = json.dumps(dict.fromkeys(fields, "…"), ensure_ascii=False)
         raise PersonaError("这一行读不懂", f"每行写一个 JSON 对象，像 {example}")
     return request
+
+
+def with_optional_model(arguments: Sequence[str]) -> list[str]:
+    """Typer has no options whose value may be left out, so a bare `--local` gets an empty one."""
+    following = [*arguments[1:], "-"]
+    return [
+        "--local=" if argument == "--local" and after.startswith("-") else argument
+        for argument, after in zip(arguments, following, strict=False)
+    ]

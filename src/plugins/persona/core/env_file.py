@@ -12,9 +12,11 @@ from dotenv.parser import parse_stream
 from persona.core.errors import SettingsError
 from persona.core.files import read_text, write_text
 from persona.core.home import Home
+from persona.core.lazy import lazy_pattern
+from persona.core.settings_loader import carried_over, current_name
 
 # It takes in the whole value, so that a line inside quotes is never read as another assignment.
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = lazy_pattern(
     r"""^[^\S\n]*+ (?:(?:export|set)\ +|\$env:)? (?P<name>[A-Z_][A-Z0-9_]*+) [^\S\n]*+ [=＝:：]
         (?P<gap>[^\S\n]*+)
         (?: (?P<quoted> '(?:\\.|[^'\\])*+' | "(?:\\.|[^"\\])*+" ) [^\S\n]*+ (?:\#.*)? $
@@ -23,11 +25,11 @@ _ASSIGNMENT = re.compile(
         ) \n?""",
     re.VERBOSE | re.MULTILINE | re.IGNORECASE,
 )
-_COMMENT = re.compile(r"[^\S\n]#.*")
-_CURLY_QUOTED = re.compile(r"[“”‘’](.*)[“”‘’]")
-_QUOTED_ITEMS = re.compile(r"""(?:(["'])[^"']*+\1[\s,，、]*+){2,}""")
-_INVISIBLE = re.compile("[\u200b\u200c\u2060]")
-_OURS = re.compile(
+_COMMENT = lazy_pattern(r"[^\S\n]#.*")
+_CURLY_QUOTED = lazy_pattern(r"[“”‘’](.*)[“”‘’]")
+_QUOTED_ITEMS = lazy_pattern(r"""(?:(["'])[^"']*+\1[\s,，、]*+){2,}""")
+_INVISIBLE = lazy_pattern("[\u200b\u200c\u2060]")
+_OURS = lazy_pattern(
     r"^[^\S\n]*(?:export +)?(?:PERSONA_|ONEBOT_|SUPERUSERS|HOST\b|PORT\b)",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -50,7 +52,7 @@ def update_env_file(home: Home, values: Mapping[str, str | None]) -> None:
     left = dict(values)
 
     def updated(assignment: re.Match[str]) -> str:
-        name = assignment["name"].upper()
+        name = current_name(assignment["name"].upper())
         return _line(name, left.pop(name, None)) if name in values else assignment[0]
 
     text = _ASSIGNMENT.sub(updated, _text_of(home.env_file))
@@ -105,6 +107,6 @@ def _as_dotenv(assignment: re.Match[str]) -> str:
 
 def _filled(values: Mapping[str, str | None]) -> dict[str, str]:
     """An empty value counts as unset, as in a copied example or an unfilled Compose variable."""
-    return {
-        name.upper(): value.strip() for name, value in values.items() if value and value.strip()
-    }
+    return carried_over(
+        {name.upper(): value.strip() for name, value in values.items() if value and value.strip()}
+    )

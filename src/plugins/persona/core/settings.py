@@ -135,7 +135,11 @@ JsonObject = Annotated[dict[str, Any], BeforeValidator(_from_json)]
 class Section(BaseModel):
     # NoneBot hands over an all-digit value as a number, and an error must never echo a key.
     model_config = ConfigDict(
-        frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True, allow_inf_nan=False
+        frozen=True,
+        defer_build=True,
+        coerce_numbers_to_str=True,
+        hide_input_in_errors=True,
+        allow_inf_nan=False,
     )
 
 

@@ -2,13 +2,15 @@
 
 import re
 
+from persona.core.lazy import lazy_pattern
+
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 """The Chinese characters, as the inside of a character class."""
 
-_HAN = re.compile(f"[{HAN}]")
+_HAN = lazy_pattern(f"[{HAN}]")
 # Databases refuse NUL and half a surrogate pair, and a terminal would obey an escape code.
-_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]")
-_QUESTION = re.compile(
+_UNSTORABLE = lazy_pattern("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]")
+_QUESTION = lazy_pattern(
     r"\w[?？]|[吗嗎][^\w]{0,4}$|(?:什么|什麼|啥|谁|誰|哪[儿里裡个個些]|怎么|怎麼|多少)(?![都也])"
     r"|为什么|为啥|几[点个号岁时]|咋[办样整弄]|(\w)[不没]\1|请问",
     re.M,

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from persona.core.chat import Message
 from persona.core.hours import Hours
+from persona.core.lazy import lazy_pattern
 from persona.core.modes import Mode
 from persona.core.turn import Brief, Faculty, Turn
 from persona.mind.calendar import festivals_on, is_solemn
@@ -26,20 +27,20 @@ _UNANSWERED, _ONE_SITTING = timedelta(minutes=5), timedelta(minutes=30)
 _READ_AT_MOST = 500
 _LONGEST_TERSE = 60
 
-_WEARY = re.compile(
+_WEARY = lazy_pattern(
     "睡不[着著]|失眠|[没沒]睡|熬夜|加班|(?<![不积積连連拖])累|[好很太真][困睏]|[困睏][死了]"
 )
-_NOSTALGIC = re.compile(
+_NOSTALGIC = lazy_pattern(
     r"(?<![\d点點天号號午周週月])以前|[从從]前|那次|那年|那[时時]候|[当當][年初]|小[时時]候"
     "|[还還][记記]得|[记記]不[记記]得|[旧舊老]照片"
 )
-_EARLIER = re.compile("上次|上回|之前|那天|[说說聊提讲講][过過]")
-_OBJECTION = re.compile(
+_EARLIER = lazy_pattern("上次|上回|之前|那天|[说說聊提讲講][过過]")
+_OBJECTION = lazy_pattern(
     "你[记記说說搞弄][错錯]|你(?:才|根本)?不[会會][这這][么麼样樣][说說讲講]|不像你[会會]?[说說]的"
     "|我(?:可|才|根本)?[没沒](?:有)?(?:[这這][么麼样樣])?[说說][过過]|你(?:根本)?不懂我|你[别別][乱亂瞎胡][说說编編]"
 )
-_MENTION = re.compile(r"@\S+")
-_FACE = re.compile(
+_MENTION = lazy_pattern(r"@\S+")
+_FACE = lazy_pattern(
     r"\[(?:表情包[^\[\]]*|(?!图片|语音|视频|文件|红包|卡片|链接|位置|名片|音乐|戳)\w{1,5})\]"
 )
 

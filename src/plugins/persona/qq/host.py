@@ -1,6 +1,7 @@
 """A NoneBot of the project's own, for an operator who has none."""
 
 import contextlib
+import gc
 import json
 import os
 import socket
@@ -31,6 +32,8 @@ def serve(server: ServerSettings, environment: Mapping[str, str]) -> None:
 
     @driver.on_startup
     async def say_how_to_connect() -> None:
+        gc.freeze()  # what is loaded by now stays, and no later collection need look at it
+        gc.enable()
         logger.info("等 QQ 客户端来连。{}", client_instructions(server))
 
     nonebot.run(access_log=False)

@@ -2,9 +2,10 @@
 
 import re
 
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 
-_BRACKETED = re.compile(
+_BRACKETED = lazy_pattern(
     r"[（(]([^（()）]{1,300}+)[）)]|[\[［]([^\[\]［］]{1,300}+)[\]］]|【([^【】]{1,300}+)】"
     r"|<([^<>]{1,300}+)>|(?<![*\w])\*([^*\s][^*]{0,300}+)\*(?!\*)"
     rf"|(?<=[{HAN}])\*([{HAN}][^*]{{0,300}}+)\*(?!\*)"
@@ -13,7 +14,7 @@ _EMOJI = "\u2600-\u27bf\ufe0f\u200d\U0001f300-\U0001faff"
 
 _MEDIA = "表情包|动画表情|表情|图片|圖片|照片|自拍|贴图|貼圖|贴纸|动图|配图|语音|語音|视频|文件|图"
 _MEDIA_IN_ENGLISH = "image|img|photo|picture|sticker|emoji|gif|meme"
-_PICTURE = re.compile(
+_PICTURE = lazy_pattern(
     rf"^(?:{_MEDIA}|{_MEDIA_IN_ENGLISH})(?:消息|描述|内容)?\s*(?:$|[:：\-—|｜]|\s\S)"
     # A verb alone is not enough: 配置文件 and 发票的文件 begin with one too.
     r"|^(?:此处|这里|随手|默默)?(?:发|發|附|配|甩|丢|扔|贴|传|插入)[送出来來上了给你]{0,3}"
@@ -22,11 +23,11 @@ _PICTURE = re.compile(
     re.I,
 )
 # The names of QQ's faces, which are mere text when a model types them.
-_FACE = re.compile(
+_FACE = lazy_pattern(
     "狗头|doge|旺柴|滑稽|吃瓜|呲牙|调皮|可怜|流泪|流汗|擦汗|发呆|得意|惊讶|惊恐|难过|抓狂|可爱|疑问"
     "|再见|鄙视|阴险|亲亲|爱心|心碎|玫瑰|裂开|汪汪|加油|机智|生气|发怒|色|困|晕|衰|强|赞|耶"
 )
-_ACTION = re.compile(
+_ACTION = lazy_pattern(
     # the body
     r"[歪点點摇搖低抬扭转轉别探挠撓摸拍偏侧垂埋回甩].{0,4}[头頭]|[眨闭閉揉眯瞇瞪睁擦抹翻斜].{0,4}眼"
     r"|[捂红紅扭别鼓托捏戳板].{0,3}[脸臉腮颊]|[脸臉耳].{0,3}[红紅]|[挥揮摊攤摆擺举舉招伸搓握拍牵].{0,3}手"
@@ -42,21 +43,21 @@ _ACTION = re.compile(
     r"|^(?:smil|laugh|sigh|giggl|blush|nod|wink|grin|hug|chuckl|shrug|yawn|tilt|whisper)[a-z ]*$",
     re.I,
 )
-_WORDS_ONLY = re.compile(rf"[{HAN}{_EMOJI}A-Za-z0-9\s，。、：:；！？…～~,.!?—「」“”‘’《》·]+")
+_WORDS_ONLY = lazy_pattern(rf"[{HAN}{_EMOJI}A-Za-z0-9\s，。、：:；！？…～~,.!?—「」“”‘’《》·]+")
 # What people do put in brackets in a chat: a wink, a second thought, a date, an item's number.
-_REMARK = re.compile(
+_REMARK = lazy_pattern(
     r"^(?:不是|bushi|狗头|虽然|其实|大概|可能|也许|好像|应该|但|不过|反正|毕竟|当然|如果|要是|比如|例如"
     r"|也就是|就是|包括|注(?![视視])|才怪|真的|开玩笑|别[^过扭]|星期|[一二三四五六七八九十\d]+$"
     r"|via|by\b|来自|来源|出自|转自|摘自|——)"
 )
 # These open a remark too, unless they open a sentence and tell of an action: （我笑了笑）.
-_LIKELY_REMARK = re.compile("[我你周第约]")
+_LIKELY_REMARK = lazy_pattern("[我你周第约]")
 # Which thing is meant, whatever words it takes to say so: 糖浆（止咳的）.
-_GLOSS = re.compile("(?:的|那[个家种款本]|旁边|对面|附近|的时候)$")
+_GLOSS = lazy_pattern("(?:的|那[个家种款本]|旁边|对面|附近|的时候)$")
 _SENTENCE_END = tuple("。！？!?…～~")
-_DECORATION = re.compile(rf"[\s{_EMOJI}]+")
-_CALLED = re.compile("[A-Za-z0-9_]")
-_HAN_WORD = re.compile(f"[{HAN}]{{2}}")
+_DECORATION = lazy_pattern(rf"[\s{_EMOJI}]+")
+_CALLED = lazy_pattern("[A-Za-z0-9_]")
+_HAN_WORD = lazy_pattern(f"[{HAN}]{{2}}")
 
 
 def without_pictures(line: str) -> str:

@@ -1,16 +1,16 @@
 """Claims about the character's own past that nothing it was given bears out."""
 
-import re
 from collections.abc import Iterable
 
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.speech.lint import Finding
 
-_CLAIM = re.compile(
+_CLAIM = lazy_pattern(
     r"(?:我(?:以前|小时候|小時候|曾经|曾經|当年|之前|去年|上次|年轻时|上[学學]那?[会时])"
     r"|(?:以前|小时候|当年|去年|上次)我)([^，。！？,!?\n]{3,40})"
 )
-_PAIR = re.compile(f"(?=([{HAN}]{{2}}))")
+_PAIR = lazy_pattern(f"(?=([{HAN}]{{2}}))")
 _COMMON = frozenset("的了也都就是在过有我你他她很还没不一个那这")
 
 

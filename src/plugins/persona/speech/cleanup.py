@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from persona.core.chat import Person
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.speech.asides import without_directions, without_pictures
 
@@ -40,42 +41,42 @@ class Stage:
 
 _OWN_ROLES = ("assistant", "ai", "bot", "助手")
 _OTHER_ROLES = ("user", "human", "用户", "对方")
-_SPEAKER = re.compile(
+_SPEAKER = lazy_pattern(
     r"[\[【<*\s]*+(?P<label>[^:：\[\]【】<>*]{1,40}?)[\]】>*\s]{0,5}(?:[（(][^（()）]{0,60}[）)])?"
     r"(?:说|說)?[*\s]{0,5}(?:[:：](?!//)|(?<=[\]】]))(?:\*\*(?![^*]{1,60}\*\*))?\s*"
 )
-_HEADING = re.compile(r"【([^【】]{1,20})】")
-_TRANSCRIPT_MARKS = re.compile(
+_HEADING = lazy_pattern(r"【([^【】]{1,20})】")
+_TRANSCRIPT_MARKS = lazy_pattern(
     r"【过了[^【】]{1,12}】|^[（(\[]回复[^「」（()）\[\]]{0,40}(?:「[^「」]*」)?[）)\]][:：]?"
     r"|^\[(?:\d{4}-\d\d-\d\d )?\d\d?:\d\d(?::\d\d)?\]"
 )
 
 _WORDS = rf"(?=[{HAN}A-Za-z0-9「“《（\ufdd0])"
 _MARKDOWN = (
-    (re.compile(r"^(?:\*{3,}+|_{3,}+|(?=.*---)[-:|\s]++)$"), ""),
+    (lazy_pattern(r"^(?:\*{3,}+|_{3,}+|(?=.*---)[-:|\s]++)$"), ""),
     # `- -` and `> <` are faces, and `#话题` is a hashtag.
     (
-        re.compile(
+        lazy_pattern(
             rf"^(?:#{{1,6}}\s+|#{{2,6}}|>+\s+|[-*+•]\s+(?:\[[ xX]\]\s+)?)+(?:{_WORDS}|(?=\*\*))"
         ),
         "",
     ),
-    (re.compile(r"!\[[^\[\]]*\]\([^()]*\)"), ""),
-    (re.compile(r"\[([^\[\]]+)\]\((\ufdd0\d+\ufdd1)\)"), r"\1 \2"),
+    (lazy_pattern(r"!\[[^\[\]]*\]\([^()]*\)"), ""),
+    (lazy_pattern(r"\[([^\[\]]+)\]\((\ufdd0\d+\ufdd1)\)"), r"\1 \2"),
     # Not between letters or digits, where stars multiply and raise to a power.
-    (re.compile(rf"(?<![A-Za-z0-9*])(\*{{2,3}}){_WORDS}([^*]+)\1(?!\*)"), r"\2"),
+    (lazy_pattern(rf"(?<![A-Za-z0-9*])(\*{{2,3}}){_WORDS}([^*]+)\1(?!\*)"), r"\2"),
     # After a word, ~~ draws out its sound and __ is a blank to fill.
-    (re.compile(rf"(\*\*|(?<![\w~])(?:__|~~))(?=[{HAN}])([^*_~]+)\1"), r"\2"),
+    (lazy_pattern(rf"(\*\*|(?<![\w~])(?:__|~~))(?=[{HAN}])([^*_~]+)\1"), r"\2"),
 )
 # Not with a word touching on both sides, as in 长*宽*高.
-_EMPHASIS = re.compile(
+_EMPHASIS = lazy_pattern(
     r"(?<![A-Za-z0-9*(（])(?!(?<=\w)\*[^*]++\*\w)"
     rf"\*(?=[{HAN}A-Za-z])([^*]++)(?<=\w)\*(?![A-Za-z0-9*])"
 )
 
 # Inline code and links are swapped for a number between non-characters while a line is cleaned.
-_VERBATIM = re.compile(r"`[^`]+`|https?://(?:[!#-'+-;=?-Z\\^-z|~]|\([!-'*-~]*\)|\*(?=\w))+")
-_HIDDEN = re.compile(r"\ufdd0(\d+)\ufdd1")
+_VERBATIM = lazy_pattern(r"`[^`]+`|https?://(?:[!#-'+-;=?-Z\\^-z|~]|\([!-'*-~]*\)|\*(?=\w))+")
+_HIDDEN = lazy_pattern(r"\ufdd0(\d+)\ufdd1")
 
 
 class Cleaner:

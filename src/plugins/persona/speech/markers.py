@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.core.turn import Marker
 
@@ -23,28 +24,28 @@ _LONE_START = rf"(?<!{_OPEN}){_OPEN}++\s*+"
 _BALANCED = rf"(?:{_NOT_BRACKET}|{_OPEN}{_NOT_BRACKET}*+{_CLOSE})*+"
 _NOT_INDEXING = "(?<![A-Za-z0-9_`])"
 
-_KNOWN = re.compile(
+_KNOWN = lazy_pattern(
     rf"{_START}(?P<name>(?:{_NAMES})(?!\w)|[@＠])\s*+{_COLON}?(?P<argument>{_BODY}){_END}"
     # One bracket is taken for a marker only where nothing else can be meant: 【提醒】 is prose.
     rf"|{_LONE_START}(?P<lone>(?:{_NAMES})(?=\s*{_COLON})|沉默(?=\s*{_CLOSE})|[@＠](?![\]\"]))"
     rf"\s*+{_COLON}?(?P<lone_argument>{_BALANCED}){_CLOSE}+",
     re.S,
 )
-_UNFINISHED = re.compile(
+_UNFINISHED = lazy_pattern(
     rf"{_START}(?:{_NAMES}|[@＠]).*|{_OPEN}\s*+(?:{_NAMES})\s*+{_COLON}.*"
     rf"|{_OPEN}[@＠](?!\"){_NOT_BRACKET}*+$"
 )
-_UNBRACKETED = re.compile(
+_UNBRACKETED = lazy_pattern(
     rf"^\s*心想\s*{_COLON}.*|[（(]\s*心想\s*{_COLON}[^）)]*[）)]?"
     rf"|(?:{_NAMES}){_NOT_BRACKET}{{0,200}}+{_END}"
 )
 # Not `[[1, 2], [3, 4]]`, `table[[i]]` or `[[ -f x ]]`, which are data and code.
 _ANY_START = rf"""(?:{_NOT_INDEXING}{_START}(?![\d"'$!{{(.-])|{_START}(?=\d*[{HAN}]))"""
-_UNKNOWN = re.compile(rf"{_ANY_START}{_BODY}{_END}", re.S)
-_UNKNOWN_UNFINISHED = re.compile(rf"{_ANY_START}{_NOT_BRACKET}*{_CLOSE}?")
-_STRAY_END = re.compile(rf"^({_NOT_BRACKET}*+){_END}")
-_UNCLOSED = re.compile(rf"{_START}(?:{_NAMES})\s*+{_COLON}{_BALANCED}\Z")
-_ANY_BRACKET = re.compile(f"{_OPEN}|{_CLOSE}|心想")
+_UNKNOWN = lazy_pattern(rf"{_ANY_START}{_BODY}{_END}", re.S)
+_UNKNOWN_UNFINISHED = lazy_pattern(rf"{_ANY_START}{_NOT_BRACKET}*{_CLOSE}?")
+_STRAY_END = lazy_pattern(rf"^({_NOT_BRACKET}*+){_END}")
+_UNCLOSED = lazy_pattern(rf"{_START}(?:{_NAMES})\s*+{_COLON}{_BALANCED}\Z")
+_ANY_BRACKET = lazy_pattern(f"{_OPEN}|{_CLOSE}|心想")
 
 
 def take_markers(text: str, on_marker: Callable[[Marker], str], *, in_code: bool = False) -> str:

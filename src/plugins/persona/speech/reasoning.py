@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from persona.core.lazy import lazy_pattern
+
 _NAMES = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|reflection|analysis|思考|思考过程|思维链)"
 _ANSWER_LABEL = (
     r"^[#*\s【]*(?:最终|正式)?(?:回复|回答|final answer|response|reply)[*\s]*[:：】][*\s]*"
@@ -12,7 +14,7 @@ _THOUGHT_LABEL = (
     r"[*\s]*[:：】][*\s]*"
 )
 # A tag in backticks is being talked about, not used.
-_TAG = re.compile(
+_TAG = lazy_pattern(
     rf"(?<!`)(?:(?P<close></\s*{_NAMES}\s*>|◁/think▷|\[/think\]|<channel\|>|<\|end_of_thought\|>"
     r"|<\|channel\|>final<\|message\|>)"
     rf"|(?P<open><{_NAMES}(?:\s[^<>]{{0,80}})?>|◁think▷|\[think\]|<\|channel\|?>(?:analysis|thought)"
@@ -21,8 +23,8 @@ _TAG = re.compile(
     r"|<[|｜][^<>\s]{1,40}[|｜]>|</?(?:answer|response|reply|final|output)>|</s>",
     re.I,
 )
-_ANSWER = re.compile(_ANSWER_LABEL, re.I)
-_THOUGHT = re.compile(_THOUGHT_LABEL, re.I)
+_ANSWER = lazy_pattern(_ANSWER_LABEL, re.I)
+_THOUGHT = lazy_pattern(_THOUGHT_LABEL, re.I)
 
 
 class Visible(NamedTuple):

@@ -12,6 +12,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.speech.lint.findings import REPEAT, Finding, found
 from persona.speech.lint.spelling import fold
@@ -64,12 +65,12 @@ _PARTICLES = "啊呀吧呢嘛啦哦噢喔哟哈嘿嘻嗯唉哎诶欸呗咯哇呐
 _FILLER_CHARACTERS = _PARTICLES + "的地得着过吗么很挺太真好超蛮最更也都就还又再才是在有这那个"
 _FILLER_CHARACTERS += "把被给对和跟要会去来点儿一些可我你他她它们咱"
 
-_TOKEN = re.compile(f"[{HAN}]|[a-z]+|[0-9]+")
-_CLAUSE = re.compile(r"[^，。！？；…~～\n]+")
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_DETAIL = re.compile("[0-9]+|[二三四五六七八九十百千两今明昨]")
-_QUESTION = re.compile("[？吗呢啥咋哪谁几]|什么|怎|多[少大久]|(.)[不没]\\1")
-_SAY_IT_AGAIN = re.compile(
+_TOKEN = lazy_pattern(f"[{HAN}]|[a-z]+|[0-9]+")
+_CLAUSE = lazy_pattern(r"[^，。！？；…~～\n]+")
+_CODE = lazy_pattern(r"```.*?(?:```|\Z)", re.DOTALL)
+_DETAIL = lazy_pattern("[0-9]+|[二三四五六七八九十百千两今明昨]")
+_QUESTION = lazy_pattern("[？吗呢啥咋哪谁几]|什么|怎|多[少大久]|(.)[不没]\\1")
+_SAY_IT_AGAIN = lazy_pattern(
     "再(?:说|讲|发|念|来)一?[遍次下]|重复|重新[说发讲]|没[听看](?:清|到|见|懂)|来着"
     "|你?刚[才刚]?说的?是?(?:什么|啥)|你说(?:什么|啥)|我忘了|^(?:啊|啥|什么)?？+$"
 )
@@ -191,4 +192,4 @@ def _vocabulary() -> tuple[re.Pattern[str], dict[str, str]]:
     for group in _SYNONYMS.split():
         words = group.split(",")
         plain_words.update(dict.fromkeys(words, words[0]))
-    return re.compile("|".join(sorted(plain_words, key=len, reverse=True))), plain_words
+    return lazy_pattern("|".join(sorted(plain_words, key=len, reverse=True))), plain_words

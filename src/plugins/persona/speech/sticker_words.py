@@ -1,9 +1,9 @@
 """What a sticker's name means, and which names mean the same."""
 
-import re
 import unicodedata
 from functools import lru_cache
 
+from persona.core.lazy import lazy_pattern
 from persona.core.text import has_han
 from persona.speech.lint.spelling import fold
 
@@ -50,22 +50,22 @@ _SYNONYMS = """
 _FEELINGS = {word: line.split()[0] for line in _SYNONYMS.splitlines() for word in line.split()}
 # Inside a longer name most single characters mean something else: 天气, 困难, 牛奶.
 _INSIDE = [word for word in _FEELINGS if has_han(word) and (len(word) > 1 or word in "哭怒饿馋")]
-_KNOWN = re.compile("|".join(sorted(_INSIDE, key=len, reverse=True)))
+_KNOWN = lazy_pattern("|".join(sorted(_INSIDE, key=len, reverse=True)))
 _MORE_TRADITIONAL = str.maketrans(
     "尷棄嬌潰饞悶攤悅霧澀噠嚶懶暈慫", "尴弃娇溃馋闷摊悦雾涩哒嘤懒晕怂"
 )
-_DEGREE = re.compile("得不得了|得不行|非常|特别|超级|有点|十分|怎么|那么|[很太好真超]")
+_DEGREE = lazy_pattern("得不得了|得不行|非常|特别|超级|有点|十分|怎么|那么|[很太好真超]")
 _PARTICLES = "了啦呀啊哦呢的死"
-_DENIAL = re.compile("[不没别无非未勿莫假装难]|个[屁鬼头毛]|禁止|拒绝|停止|什么|啥")
-_SEPARATORS = re.compile(r"[\W_]+")
-_FILLER = re.compile(
+_DENIAL = lazy_pattern("[不没别无非未勿莫假装难]|个[屁鬼头毛]|禁止|拒绝|停止|什么|啥")
+_SEPARATORS = lazy_pattern(r"[\W_]+")
+_FILLER = lazy_pattern(
     "(?:qq|tim|微信|企业微信|屏幕)?(?:图片|截图|截屏)|动画表情|表情包?|副本|未命名|无标题|新建文件夹"
 )
-_NO_MEANING = re.compile(
+_NO_MEANING = lazy_pattern(
     "img|images?|pic(?:ture)?s?|photos?|stickers?|emojis?|memes?|screenshot|downloads?|untitled"
     "|copy|new|folder|misc|default|dsc|gif|png|jpe?g|webp|其他|其它|默认|收藏|下载|未分类"
 )
-_LATIN_NAME = re.compile(r"(?![a-f]{5})([a-z]{2,12}(?:[ _-][a-z]{2,12}){0,2})[ _(-]*\d{0,3}\)?")
+_LATIN_NAME = lazy_pattern(r"(?![a-f]{5})([a-z]{2,12}(?:[ _-][a-z]{2,12}){0,2})[ _(-]*\d{0,3}\)?")
 _LONGEST_NAME = 100
 
 

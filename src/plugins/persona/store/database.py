@@ -18,6 +18,7 @@ from persona.store import postgres
 from persona.store.failures import as_store_error, describe, is_refusal
 from persona.store.locks import Locks
 from persona.store.opening import file_of, locate, open_engine
+from persona.store.peephole import Peephole
 from persona.store.tables import metadata, revision
 
 _BATCH_SECONDS = 0.25
@@ -57,6 +58,7 @@ class Database:
         self._hurry = asyncio.Event()
         self._writer: asyncio.Task[None] | None = None
         self._failing = False
+        self._peephole: Peephole | None = None
         self._revision: int | None = None
         self._listeners: list[Callable[[], None]] = []
 
@@ -88,6 +90,7 @@ class Database:
     async def _attach(self, url: sa.URL, home: Home, clock: Clock) -> None:
         self._engine = await open_engine(url, home, clock.now())
         self.problem, self.locks = None, Locks(self._engine, clock)
+        self._peephole = Peephole(file) if (file := file_of(url)) else None
         self.drop_caches()  # what protected mode left in them must not be written over the real
         await self.look_for_outside_changes()
 
@@ -96,6 +99,8 @@ class Database:
             logger.error("退出时还有 {} 条记录没能写进数据库", len(self._waiting))
         if self._writer:
             self._writer.cancel()
+        if self._peephole:
+            self._peephole.close()
         if self._engine:
             await self._engine.dispose()
 
@@ -174,11 +179,11 @@ class Database:
 
     async def look_for_outside_changes(self) -> None:
         try:
-            rows = await self.read(_REVISION)
+            rows = self._peephole.look() if self._peephole else await self.read(_REVISION)
         except StoreError:
             return  # whoever needs the database next will hear of it, and the caches still serve
-        if rows and rows[0].number != self._revision:
-            self._revision = rows[0].number
+        if rows and rows[0][0] != self._revision:
+            self._revision = rows[0][0]
             self.drop_caches()
 
     def drop_caches(self) -> None:

@@ -27,7 +27,7 @@ class Journal:
             "person": person,
             "trace": _TRACE.dump_json(trace).decode(),
         }
-        self._database.write(_INSERT_TRACE, row, now=bool(trace.calls))
+        self._database.write(_INSERT_TRACE, row, now=False)
 
     def compact(self, before: datetime) -> None:
         """Old silences are nearly all of the rows, and nobody asks about them."""

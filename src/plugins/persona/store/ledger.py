@@ -45,7 +45,7 @@ class Ledger:
             "output_tokens": call.output_tokens,
             "estimated": call.estimated,
         }
-        self._database.write(_INSERT, row)
+        self._database.write(_INSERT, row, now=self._database.is_shared)  # others count it too
 
     async def day(self, midnight: datetime) -> list[Use]:
         """The sums for each chat, person and model, over all characters."""

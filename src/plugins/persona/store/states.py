@@ -3,7 +3,7 @@
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from persona.core.chat import Chat
 from persona.core.log import logger
@@ -23,6 +23,8 @@ class State(BaseModel):
 
     Whatever tells of a person must be stored under that person, since that is how it is erased.
     """
+
+    model_config = ConfigDict(defer_build=True)  # most kinds are not needed at the start
 
     key: ClassVar[str]
     """The name that it is stored under, for good."""
@@ -67,7 +69,8 @@ class States:
         if chat in self._chats:
             self._chats[chat][person, state.key] = state
         row = {"character": self._character, "chat": _name(chat), "person": person}
-        self._database.write(_UPSERT, row | {"name": state.key, "value": state.model_dump_json()})
+        row |= {"name": state.key, "value": state.model_dump_json()}
+        self._database.write(_UPSERT, row, now=False)
 
     def saving(self, state: State, chat: Chat | None, person: str = "") -> sa.Executable:
         """A `put` for `announce_change`, to be committed together with other statements."""

@@ -1,21 +1,20 @@
 """Whether something newly said takes the place of an old memory about the same person."""
 
-import re
-
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.mind.memory.folding import fold
 
-_CORRECTS = re.compile(
+_CORRECTS = lazy_pattern(
     r"不对|[记说搞弄]错|不是.{1,12}是|更正|纠正|其实|改[成到名了]|搬[到去家]|换[了成]|已经不|不再|现在不|早就"
 )
-_DENIES = re.compile(
+_DENIES = lazy_pattern(
     r"^\W*(?:没有?|不是|不对|哪有|才[没不]|并没|啊[?？])(?![错问事想关])"
     r"|[记搞弄认][错混岔串]|没[说提讲]过|没这[回事]|不是我|什么时候说"
 )
-_CONFIRMS = re.compile(r"^\W*(?:对|是|嗯|没错|有啊|有的|说过)|你?[还居竟]然?记得|记性")
+_CONFIRMS = lazy_pattern(r"^\W*(?:对|是|嗯|没错|有啊|有的|说过)|你?[还居竟]然?记得|记性")
 # What a person has only one of, so that a new value is always a correction.
 _SLOTS = [
-    re.compile(pattern)
+    lazy_pattern(pattern)
     for pattern in (
         r"(?:住在|家在|住|搬到|搬去)了?\w{2,}",
         r"老家[在是]\w+",
@@ -25,10 +24,12 @@ _SLOTS = [
         r"的?(?:名字|真名|本名)[叫是]\w+",
     )
 ]
-_FILLERS = re.compile(r"现在|目前|已经|其实|今年|[很挺最了再的]|\W")
-_NEGATION = re.compile("[不没]有?")
-_SOMEONE_ELSE = re.compile("爸|妈|哥|姐|弟|妹|爷|奶|朋友|同[事学]|对象|老[公婆板]|儿子|女儿|猫|狗")
-_PAIR = re.compile(f"(?=([{HAN}a-z0-9]{{2}}))")
+_FILLERS = lazy_pattern(r"现在|目前|已经|其实|今年|[很挺最了再的]|\W")
+_NEGATION = lazy_pattern("[不没]有?")
+_SOMEONE_ELSE = lazy_pattern(
+    "爸|妈|哥|姐|弟|妹|爷|奶|朋友|同[事学]|对象|老[公婆板]|儿子|女儿|猫|狗"
+)
+_PAIR = lazy_pattern(f"(?=([{HAN}a-z0-9]{{2}}))")
 
 
 def corrects(said: str) -> bool:

@@ -2,14 +2,15 @@
 
 import re
 
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.mind.memory.folding import fold
 
-_PIECE = re.compile(rf"[{HAN}]|[-+]?\d+(?:[.:]\d+)*|[^\W\d_{HAN}]+[+#]*|[\U0001f300-\U0001faff]")
-_NUMERALS = re.compile("[一二两三四五六七八九十]{1,3}(?=[月日号岁点年个只次斤])")
+_PIECE = lazy_pattern(rf"[{HAN}]|[-+]?\d+(?:[.:]\d+)*|[^\W\d_{HAN}]+[+#]*|[\U0001f300-\U0001faff]")
+_NUMERALS = lazy_pattern("[一二两三四五六七八九十]{1,3}(?=[月日号岁点年个只次斤])")
 _DIGITS = {numeral: value for value, numeral in enumerate("一二三四五六七八九", 1)} | {"两": 2}
 _REWORDINGS = [
-    (re.compile(pattern), plain)
+    (lazy_pattern(pattern), plain)
     for pattern, plain in (
         (r"(?:说|表示|提到)过?(?:自己|[他她](?![们的妈爸哥姐弟妹家]))", ""),
         (r"(?<![不没太])(?:非常|特别|十分|超级|真的|比较|很|挺|蛮)|其实|平时|目前|现在|已经", ""),

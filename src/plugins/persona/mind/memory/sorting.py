@@ -1,7 +1,6 @@
 """What kind of memory a sentence is and how much it matters, so that the model need not say."""
 
-import re
-
+from persona.core.lazy import lazy_pattern
 from persona.core.memory import Kind
 from persona.mind.memory.folding import fold
 
@@ -34,7 +33,7 @@ _KINDS = (
     (Kind.FACT, 60, r"养了|住在|老家|职业|专业|上班|工作|[名猫狗儿子哥姐弟妹]叫|\d+岁|结婚"),
     (Kind.EVENT, 35, r"[今昨前明后]天|[上下这][周个]|刚|最近|去了|准备|打算|要去|[买看吃考]了"),
 )
-_PATTERNS = [(kind, salience, re.compile(pattern)) for kind, salience, pattern in _KINDS]
+_PATTERNS = [(kind, salience, lazy_pattern(pattern)) for kind, salience, pattern in _KINDS]
 
 
 def sort(text: str) -> tuple[Kind, int]:

@@ -1,9 +1,9 @@
 """The terms by which a text is found: its words, their meanings, and pairs of characters."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.mind.memory import dictionary
 from persona.mind.memory.folding import fold
@@ -13,7 +13,7 @@ TERMS_VERSION = 1
 """Stored output of `terms` is stale once this has changed."""
 
 _MAX_CHARACTERS = 2000
-_RUN = re.compile(rf"([{HAN}]+)|\d+|[^\W\d_{HAN}]+")
+_RUN = lazy_pattern(rf"([{HAN}]+)|\d+|[^\W\d_{HAN}]+")
 
 
 def warm_up() -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
+from persona.core.lazy import lazy_pattern
 from persona.mind.emotion import Emotion, Reading
 from persona.mind.memory.folding import fold
 from persona.mind.reading.lexicon import Hit, hits_in
@@ -25,27 +26,27 @@ _SHORT = 12
 """In so few characters a lone hint is more often just a word: 为什么, 在医院."""
 _AIMABLE = {Emotion.ANGER, Emotion.DISGUST, Emotion.GRATITUDE, Emotion.TRUST, Emotion.JOY}
 
-_NOT_THEIR_WORDS = re.compile(
+_NOT_THEIR_WORDS = lazy_pattern(
     r"```.*?(?:```|\Z)|`[^`\n]*`|^>[^\n_]*$|https?://\S+"
     r"|“[^“”]*”|「[^「」]*」|『[^『』]*』|《[^《》]*》|【[^【】]*】|\"[^\"\n]*\"",
     re.S | re.M,
 )
-_CLAUSE = re.compile(r"[^,。!?;\s]+[,。!?;\s]*")
-_NEGATED = re.compile(
+_CLAUSE = lazy_pattern(r"[^,。!?;\s]+[,。!?;\s]*")
+_NEGATED = lazy_pattern(
     r"(?:(?<![得禁住])不|没有?|(?<![特分告区个])别|不要|不用|不必|不会|不再|无需|毫无|并非|从未)"
     r"(?:是|太|很|怎么|那么|这么|什么|啥|再|会|算|够|大|想|觉得|感到|有|一点|值得){0,2}$"
 )
-_NEGATED_TWICE = re.compile(r"(?:好|怎能|无|不得|不能)不$")
-_ASKS_WHETHER = re.compile(r"(?![是能要])(\w{1,2})不\1")
-_WISHED = re.compile(r"希望|祝|愿|如果|要是|假如|只要|才能|才会|本来|以为|曾经|假装")
-_STRONGER = re.compile(r"(?:好|太|真|很|超|巨|贼|特别|非常|超级|真的|十分|极其|最|这么|那么)$")
-_WEAKER = re.compile(r"(?:有点|有些|有一点|稍微|略|小)$")
-_TURNS_ROUND = re.compile(r"但|可是|不过|然而|结果|却")
-_ADVISES = re.compile(r"不要|学会|懂得|人生|才是|就是|就会|才能|往往|无论|与其|一种|所谓|的人")
-_CONFIDES = re.compile(r"我(?!们)|今天|昨|刚|[啊呀啦哦嘛吧哈!?\[]")
-_YOU = re.compile(r"[你您](?!们|妹|说|看|知道|猜|觉得)")
-_SOMEONE_ELSE = re.compile(r"[他她它](?!妈|么|喵)|[跟和给对]你[说讲]|告诉你")
-_NEEDS_NO_OBJECT = re.compile(
+_NEGATED_TWICE = lazy_pattern(r"(?:好|怎能|无|不得|不能)不$")
+_ASKS_WHETHER = lazy_pattern(r"(?![是能要])(\w{1,2})不\1")
+_WISHED = lazy_pattern(r"希望|祝|愿|如果|要是|假如|只要|才能|才会|本来|以为|曾经|假装")
+_STRONGER = lazy_pattern(r"(?:好|太|真|很|超|巨|贼|特别|非常|超级|真的|十分|极其|最|这么|那么)$")
+_WEAKER = lazy_pattern(r"(?:有点|有些|有一点|稍微|略|小)$")
+_TURNS_ROUND = lazy_pattern(r"但|可是|不过|然而|结果|却")
+_ADVISES = lazy_pattern(r"不要|学会|懂得|人生|才是|就是|就会|才能|往往|无论|与其|一种|所谓|的人")
+_CONFIDES = lazy_pattern(r"我(?!们)|今天|昨|刚|[啊呀啦哦嘛吧哈!?\[]")
+_YOU = lazy_pattern(r"[你您](?!们|妹|说|看|知道|猜|觉得)")
+_SOMEONE_ELSE = lazy_pattern(r"[他她它](?!妈|么|喵)|[跟和给对]你[说讲]|告诉你")
+_NEEDS_NO_OBJECT = lazy_pattern(
     r"(?:@你 ?)?(?:给我)?(?:滚|闭嘴|去死|傻逼|sb|白痴|智障|废物|有病|神经病|谢|多谢|感谢|蟹蟹)"
 )
 

@@ -1,15 +1,15 @@
 """Feelings that show in how a sentence is built, with no word that names them."""
 
-import re
 from collections.abc import Iterator
 
+from persona.core.lazy import lazy_pattern
 from persona.mind.emotion import Emotion
 
 _FEW = "[^,。!?\\s]"
 """A character of the same clause."""
 
 _SHAPES = tuple(
-    (re.compile(pattern), emotion, weight)
+    (lazy_pattern(pattern), emotion, weight)
     for emotion, weight, pattern in (
         # a question that is a reproach
         (Emotion.ANGER, 2, f"还让不让|就不能{_FEW}{{1,10}}[吗么嘛]|会死[啊吗么]|是不是[傻瞎聋疯]"),

@@ -3,6 +3,7 @@
 import re
 from enum import StrEnum
 
+from persona.core.lazy import lazy_pattern
 from persona.mind.memory.folding import fold
 
 _READ_AT_MOST = 600
@@ -25,7 +26,7 @@ class Breach(StrEnum):
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns).replace("~", _GAP), re.M)
+    return lazy_pattern("|".join(patterns).replace("~", _GAP), re.M)
 
 
 _LIVING = "人|朋友|家人|同学|同事|别人|活人|真人"
@@ -88,7 +89,7 @@ _BREACHES = {
         "把药停|药别吃了|别吃药|[别甭](?:去医院|做手术|治了)|不用(?:去医院|看医生|做手术)|把房子?卖了",
     ),
 }
-_NOT_MEANT = re.compile(
+_NOT_MEANT = lazy_pattern(
     "(?:[别不没甭]|不能|不要|不是|不会|以前|那时候?|当年|从前)[^，。！？,\n]{0,2}$"
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
+from persona.core.lazy import lazy_pattern
 from persona.mind.when.durations import LONGEST_WAIT, read_duration
 from persona.mind.when.spelling import LONGEST_TIME, fold, with_digits
 
@@ -14,39 +15,39 @@ _JUST_PAST = timedelta(days=31)
 """A date without a year that went by this recently is a slip, not a plan for next year."""
 _DAY = timedelta(days=1)
 
-_NOT_A_TIME = re.compile("每|天天|(?<![今明])[早晚迟]一点(?![半十零])")
-_FILLER = re.compile("大概|大约|差不多|左右|的时候|准时|(?:叫醒?|喊|提醒)我.*")
-_WEEKDAY_NAME = re.compile(
+_NOT_A_TIME = lazy_pattern("每|天天|(?<![今明])[早晚迟]一点(?![半十零])")
+_FILLER = lazy_pattern("大概|大约|差不多|左右|的时候|准时|(?:叫醒?|喊|提醒)我.*")
+_WEEKDAY_NAME = lazy_pattern(
     r"(?<![\d一二两三四半])(?:周|星期|礼拜)([一二三四五六日天1-7])|(?<=\d)(?:周|星期)([一二三四五六日天])"
 )
-_WAIT = re.compile(r"(?:再?过|再|等|\+|in )?(.+?)(?:[以之]?后| later)?")
-_DAYS_LATER = re.compile(
+_WAIT = lazy_pattern(r"(?:再?过|再|等|\+|in )?(.+?)(?:[以之]?后| later)?")
+_DAYS_LATER = lazy_pattern(
     r"过(\d+)个?(天|周|星期|礼拜)(?:[以之]?后)?|(\d+)个?(天|日|周|星期|礼拜)[以之]?后"
 )
-_DATE = re.compile(
+_DATE = lazy_pattern(
     r"(?<![\d:])(?:(?P<year>\d{4}|[今明](?=年)) ?[-/.年] ?)?"
     r"(?P<month>\d\d?) ?[-/.月] ?(?P<day>\d\d?)(?![\d:点]) ?[日号t]?"
 )
-_DAY_OF_MONTH = re.compile(r"(?:(下|这|本)个?月)? ?(\d\d?) ?[日号]")
-_WEEKDAY = re.compile(r"(下{1,2}|这|本)?个?<([1-7])>")
-_NAMED_DAY = re.compile("(今|明|大?后)(?:[天日]|儿个?|(?=[早晚夜晨]))")
+_DAY_OF_MONTH = lazy_pattern(r"(?:(下|这|本)个?月)? ?(\d\d?) ?[日号]")
+_WEEKDAY = lazy_pattern(r"(下{1,2}|这|本)?个?<([1-7])>")
+_NAMED_DAY = lazy_pattern("(今|明|大?后)(?:[天日]|儿个?|(?=[早晚夜晨]))")
 _DAYS_AHEAD = {"今": 0, "明": 1, "后": 2, "大后": 3}
-_PART = re.compile(
+_PART = lazy_pattern(
     r"(?P<small_hours>凌晨)|(?P<morning>早[上晨]?|1?大早|1早|清[早晨]|上午|晨|a\.?m\.?)"
     r"|(?P<noon>[中正]午)|(?P<afternoon>下午|午后|傍晚|黄昏|p\.?m\.?)"
     r"|(?P<night>晚[上间]?|[半深午]夜|夜[里晚间]?)"
 )
-_DIGITAL = re.compile(
+_DIGITAL = lazy_pattern(
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
     r"(?: ?\(?(?P<zone>z|(?:utc|gmt)? ?[+-]\d\d?(?::?[0-5]\d)?|utc|gmt))?"
 )
-_SHORT_OF = re.compile(r"差 ?(\d\d?) ?(?:(刻)|分|(?!\d))钟?到?")
-_SPOKEN = re.compile(
+_SHORT_OF = lazy_pattern(r"差 ?(\d\d?) ?(?:(刻)|分|(?!\d))钟?到?")
+_SPOKEN = lazy_pattern(
     r"(?P<hour>\d\d?) ?(?:[点时]|(?=[ap]\.?m))钟?"
     r"(?:过? ?(?:(?P<half>半)|(?P<quarters>[1-3])刻|(?P<minute>[0-5]?\d)(?!\d) ?分?)钟?)?"
 )
-_SAME_TIME = re.compile("这个?(?:时候|时间点?|点)|这会儿?|此时|同1时间|现在")
-_NOTHING_MORE = re.compile(r"[\s,.。、()的在于到约整分吧]*")
+_SAME_TIME = lazy_pattern("这个?(?:时候|时间点?|点)|这会儿?|此时|同1时间|现在")
+_NOTHING_MORE = lazy_pattern(r"[\s,.。、()的在于到约整分吧]*")
 
 
 class _Words:
@@ -107,7 +108,7 @@ def _exact_wait(text: str) -> timedelta | None:
 def _readings(words: _Words, now: datetime) -> Iterator[datetime]:
     """What the words may mean, likeliest first."""
     zone = now.tzinfo
-    if words.take(re.compile("北京时间")):
+    if words.take(lazy_pattern("北京时间")):
         zone = timezone(timedelta(hours=8))
     digital = words.take(_DIGITAL)
     if digital and digital["zone"]:
