@@ -30,6 +30,7 @@ async def test_set_up_keeps_only_a_model_that_answers(console, model):
     await console.start(LLM__BASE_URL="", LLM__API_KEY="", LLM__MODEL="")
     assert (await console.web.get("/")).headers["location"] == "/persona/setup"
     assert "还没有设置模型" in (await console.submit("/playground/say", text="在吗"))["error"]
+    assert "还缺模型名" in (await console.submit("/setup/model", base_url=model.url))["error"]
     answers = {"base_url": model.url, "api_key": KEY, "model": "m1", "prices": "2，0.2，3"}
     model.pages["/v1/models"] = Raw(200, json.dumps({"data": [{"id": "m1"}]}))
     assert ">m1<" in (await console.submit("/setup/models", **answers))["html"]
@@ -78,6 +79,13 @@ async def test_saving_does_not_overwrite_a_change_on_disk(console):
     answer = await console.submit("/character/save", file="STYLE.md", text="- 新", digest=digest)
     assert "刚在别处被改过" in answer["error"]
     assert "别处改的" in path.read_text("utf-8")
+
+
+async def test_a_file_that_cannot_be_read_is_not_offered_for_overwriting(console):
+    (console.home.character / "PERSONA.md").write_bytes(bytes(range(256)))
+    page = await console.page("/character")
+    assert "不是完整的文本" in page
+    assert "<textarea" not in page
 
 
 async def test_the_playground_runs_unsaved_text_and_leaves_only_its_cost(console, model):

@@ -81,3 +81,14 @@ def test_from_an_empty_folder_to_a_changed_reply(newcomer, page, model):
     page.get_by_text("存好了").wait_for()
     qq.in_private("你在哪")
     assert qq.next_sent().text == "我在守灯塔"
+
+    page.get_by_role("link", name="表情包").click()
+    stickers = file.parent / "stickers"
+    content = next(stickers.iterdir()).read_bytes()
+    upload = {"name": "撒娇.png", "mimeType": "image/png", "buffer": content}
+    page.locator("[type=file]").set_input_files(upload)
+    page.get_by_text("加了 1 个").wait_for()
+    page.on("dialog", lambda question: question.accept())
+    page.locator("li", has=page.get_by_alt_text("撒娇")).get_by_text("删除").click()
+    page.get_by_text("删掉了").wait_for()
+    assert not (stickers / "撒娇.png").exists()

@@ -2,6 +2,8 @@
 
 import html
 import re
+import subprocess
+import sys
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -156,3 +158,9 @@ async def test_odd_input_gets_a_reason_and_never_a_crash(console):
             answer = await console.web.request(route.method, route.path, **where)
             assert answer.status_code < 500, (route.path, value)
     assert (await console.web.get("/why", params={"as": "NOBODY-01"})).status_code == 404
+
+
+def test_the_pages_are_not_imported_at_start():
+    code = "import sys, persona.console.entrance; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"jinja2", "prometheus_client", "persona.console.web"} & set(loaded)

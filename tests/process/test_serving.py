@@ -80,6 +80,8 @@ def test_without_a_model_it_starts_and_names_the_setting_and_the_set_up_page(bot
         assert web.get("/health").json()["status"] == "no_model"
         metrics = web.get("/metrics", headers={"Authorization": f"Bearer {token}"})
     assert "persona_model_configured 0.0" in metrics.text
+    chat = bot.cli("chat")
+    assert (chat.returncode, "PERSONA__LLM__PROVIDER" in chat.stderr) == (1, True)
 
 
 def test_on_a_driver_with_no_web_server_it_says_that_the_console_is_off(bot):
@@ -132,7 +134,7 @@ def test_doctor_follows_the_connection(bot):
     assert "没有在运行" in bot.cli("doctor").stdout
     qq = bot.start()
     healthy = bot.cli("doctor")
-    assert (healthy.returncode, healthy.stdout.count("✓")) == (0, 4)
+    assert (healthy.returncode, healthy.stdout.count("✓")) == (0, 5)
 
     status = {"online": False, "good": True}
     qq.post("meta_event", meta_event_type="heartbeat", status=status, interval=30000)

@@ -19,7 +19,7 @@ from persona.core.chat import POKE, Chat, Message, Person, Rank
 from persona.core.errors import PersonaError
 from persona.core.files import write_text
 from persona.core.home import Home
-from persona.core.outlet import Bubble, Outlet
+from persona.core.outlet import Bubble, Outlet, SendError
 from persona.core.settings import AccessSettings, RhythmSettings
 from persona.core.trace import Trace
 from persona.operations.editing import whole
@@ -120,6 +120,9 @@ class Sandbox(Outlet):
     async def poke(self, chat: Chat, person: Person) -> bool:
         self.lines.append(Line(chat, poke=True))
         return True
+
+    async def set_avatar(self, picture: bytes) -> None:
+        raise SendError("这里没有 QQ")
 
     async def tell_operators(self, text: str) -> None:
         """The operator is looking at the turn."""

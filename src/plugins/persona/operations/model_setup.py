@@ -9,7 +9,7 @@ from persona.core.home import Home
 from persona.core.settings import LlmSettings
 from persona.core.settings_loader import load_settings
 from persona.llm.model import Model
-from persona.llm.providers import resolve_endpoints
+from persona.llm.providers import NoModelError, resolve_endpoints
 from persona.operations.checkup import check_models
 
 FIELDS = ("provider", "base_url", "api_key", "model", "vision", "prices")
@@ -26,6 +26,15 @@ def answered(present: LlmSettings, answers: Mapping[str, str]) -> LlmSettings:
     return present.model_copy(update=changes)
 
 
+def require_complete(llm: LlmSettings) -> None:
+    """In a form's words, where the settings' own error would send people to `.env`."""
+    try:
+        resolve_endpoints(llm.model_copy(update={"fallbacks": ()}))
+    except NoModelError as error:
+        missing = " API 密钥" if _name("api_key") in error.cause else "模型名"
+        raise PersonaError(f"还缺{missing}", "填上再试") from None
+
+
 async def offered_models(llm: LlmSettings, clock: Clock) -> list[str]:
     (endpoint,) = resolve_endpoints(llm.model_copy(update={"model": "-", "fallbacks": ()}))
     model = Model(endpoint, llm, clock)
@@ -37,6 +46,7 @@ async def offered_models(llm: LlmSettings, clock: Clock) -> list[str]:
 
 async def try_and_keep(home: Home, llm: LlmSettings, clock: Clock) -> str:
     """Write it to `.env` if it answers. Returns how the call went."""
+    require_complete(llm)
     values = _as_environment(llm)
     overrides = read_overrides(home)
     outside = load_settings({name: overrides[name] for name in values if name in overrides}).llm

@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse, Response
 from persona.character import Character, template
 from persona.character.model import PERSONA_FILE
 from persona.console.visit import Gone, Route, Visit
+from persona.core.errors import FileError
 from persona.core.files import MAX_FILE_BYTES
 from persona.core.turn import Scene
 from persona.operations import snapshots
@@ -20,7 +21,10 @@ _LIMIT = 2 * MAX_FILE_BYTES  # the form makes every line end two bytes
 
 async def _page(visit: Visit) -> Response:
     name = _file(visit)
-    text, digest = await asyncio.to_thread(snapshots.open_file, visit.home, name)
+    try:
+        text, digest = await asyncio.to_thread(snapshots.open_file, visit.home, name)
+    except FileError as error:
+        return visit.page("editor_unreadable", file=name, error=error)
     text = text if digest else template("minimal", name)
     findings = (await _drafted(visit, text)).findings
     return visit.page(

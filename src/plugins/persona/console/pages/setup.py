@@ -31,7 +31,9 @@ async def _qq(visit: Visit) -> Response:
 
 
 async def _list_models(visit: Visit) -> Response:
-    if not (names := await model_setup.offered_models(_answers(visit), visit.service.clock)):
+    llm = _answers(visit)
+    model_setup.require_complete(llm.model_copy(update={"model": "-"}))
+    if not (names := await model_setup.offered_models(llm, visit.service.clock)):
         raise PersonaError("没问到模型列表", "核对密钥和地址，或者照服务商的文档直接填模型名")
     html = visit.render("setup_models", names=[redact(name) for name in names])
     return JSONResponse({"html": html})

@@ -71,6 +71,8 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
+  // A new provider's key must not go to the address of the old one.
+  for (const name of target.dataset.clears?.split(" ") ?? []) target.form.elements[name].value = "";
   if ("submit" in target.dataset) target.form.requestSubmit();
 });
 
