@@ -44,7 +44,7 @@ class Account(NamedTuple):
 
 def check_accounts(accounts: Sequence[Account]) -> Check:
     if not (connected := [each for each in accounts if each.connected]):
-        return Check("QQ", "failed", "QQ 客户端还没连上来", "照「设置」页填好 NapCat")
+        return Check("QQ", "failed", "客户端还没连上来", "照「设置」页填好 NapCat")
     if not all(each.ready for each in connected):
         return Check("QQ", "failed", "客户端连着，但 QQ 掉线了", "在 QQ 客户端里重新登录")
     return Check("QQ", "ok", f"{'、'.join(each.who.number for each in connected)} 连上了")
