@@ -9,7 +9,7 @@ from persona.character import topics
 from persona.character.clauses import Clause, read_clauses
 from persona.character.outline import Item
 from persona.character.report import Report
-from persona.character.words import fold
+from persona.core.folding import fold
 
 _LONGEST_LIST_ENTRY = 5
 

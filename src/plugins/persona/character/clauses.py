@@ -6,7 +6,8 @@ The patterns see folded text: simplified, lower case, with half-width punctuatio
 from typing import NamedTuple
 
 from persona.character.quotations import without_examples
-from persona.character.words import any_of, fold
+from persona.character.words import any_of
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 

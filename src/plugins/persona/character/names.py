@@ -2,7 +2,7 @@
 
 import re
 
-from persona.character.words import fold
+from persona.core.folding import fold
 from persona.core.text import has_han
 
 _LONGEST_CHINESE_NAME = 12

@@ -9,7 +9,8 @@ from persona.character.model import PERSONA_FILE, Finding, Persona
 from persona.character.outline import Block, Item, flatten, read_outline, split_label
 from persona.character.report import Report, quoted
 from persona.character.traits import parse_traits
-from persona.character.words import fold, section_named, spellings
+from persona.character.words import section_named, spellings
+from persona.core.folding import fold
 from persona.core.turn import Scene
 
 MAX_PERSONA_CHARS = 12_000

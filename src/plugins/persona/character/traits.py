@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from persona.character.model import Trait
 from persona.character.outline import Item, split_label
 from persona.character.report import Report, quoted
-from persona.character.words import fold, spellings
+from persona.character.words import spellings
+from persona.core.folding import fold
 
 DEFAULT_STRENGTH = 0.5
 _FORMAT = "写成「名字｜底色或点缀｜强度｜什么时候｜会怎么做」"

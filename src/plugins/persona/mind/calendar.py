@@ -5,7 +5,8 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from persona.mind.when.spelling import LONGEST_TIME, fold, with_digits
+from persona.core.folding import fold
+from persona.mind.when.spelling import LONGEST_TIME, with_digits
 
 _DAY = timedelta(days=1)
 _LEAP_YEAR = 2000
@@ -102,7 +103,7 @@ def read_anniversary(text: str) -> Anniversary | None:
     """八月十五 is lunar, as people mean it; 八月十五日 and 8月15 are not."""
     if len(text) > LONGEST_TIME:
         return None
-    text, solar = re.subn("[公阳新国]历", "", fold(text))
+    text, solar = re.subn("[公阳新国]历", "", fold(text).strip())
     lunar = not solar and bool(_LUNAR_MARK.search(text) or _LUNAR_WORDS.search(text))
     text = _LUNAR_MARK.sub("", text).replace("大年三十", "腊月三十").strip(" ():")
     for name, number in _MONTH_NAMES.items():

@@ -13,12 +13,12 @@ from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, Validatio
 from persona.core.clock import Clock
 from persona.core.errors import FileError
 from persona.core.files import read_text, write_text
+from persona.core.folding import fold
 from persona.core.home import Home
 from persona.core.log import logger
 from persona.core.quoting import quoted
 from persona.core.text import HAN, is_question
 from persona.core.turn import Brief, Faculty, Turn
-from persona.mind.memory.folding import fold
 
 SOURCE = "https://raw.githubusercontent.com/chinese-poetry/chinese-poetry/master/诗经/shijing.json"
 

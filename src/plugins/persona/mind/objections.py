@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from persona.core.folding import simplified
 from persona.core.text import one_line
 
 _LONGEST = 400
-_SIMPLIFIED = str.maketrans(
-    "會麼這樣說講話語氣從來應該換對種妳絕風調", "会么这样说讲话语气从来应该换对种你绝风调"
-)
 _PRONOUNS = ("ta", "他", "她", "它", "你")
 _KIN = re.compile("奶奶|爷爷|外婆|外公|姥姥|姥爷|妈妈|爸爸|哥哥|姐姐|弟弟|妹妹")
 _GAP = r"[\s,，。.!！~～…;；、—]"
@@ -25,11 +23,11 @@ def objection(text: str, names: Iterable[str], identity: Iterable[str] = ()) -> 
     if len(text) > _LONGEST:
         return None
     text, who = one_line(text), _who(tuple(names), tuple(identity))
-    found = re.match(_objecting(who), text.translate(_SIMPLIFIED), re.I)
+    found = re.match(_objecting(who), simplified(text), re.I)
     if not found:
         return None
     rest = text[found.end() :]
-    lead = re.search(_leading(who), rest.translate(_SIMPLIFIED), re.I)
+    lead = re.search(_leading(who), simplified(rest), re.I)
     if lead:
         return unquoted(rest[lead.end() :])
     bare = rest.lstrip(" ,，。")
@@ -39,7 +37,7 @@ def objection(text: str, names: Iterable[str], identity: Iterable[str] = ()) -> 
 def wording(text: str, names: Iterable[str], identity: Iterable[str] = ()) -> str:
     """The line itself in an answer such as `她会说「吃了没」`."""
     text, who = one_line(text), _who(tuple(names), tuple(identity))
-    lead = re.match(_leading(who), text.translate(_SIMPLIFIED), re.I)
+    lead = re.match(_leading(who), simplified(text), re.I)
     # `你应该说实话` may be the very line, so `你` counts only before a colon or a quotation.
     if lead and (text[:1] != "你" or re.search("[:：「“]", text[: lead.end() + 1])):
         text = text[lead.end() :]
@@ -56,7 +54,7 @@ def _who(names: tuple[str, ...], identity: tuple[str, ...]) -> str:
     """A relic is also called what it was to the teacher: 我奶奶, 我妈."""
     kin = _KIN.findall(" ".join([*names, *identity]))
     own = [*names, *kin, *(word[0] for word in kin if word[0] == word[1])]
-    words = "|".join(re.escape(word.translate(_SIMPLIFIED)) for word in (*own, *_PRONOUNS))
+    words = "|".join(re.escape(simplified(word)) for word in (*own, *_PRONOUNS))
     return rf"(?: ?(?:真正的|我们?家?的?)?(?:{words}) ?)"
 
 

@@ -8,13 +8,13 @@ from persona.conversation.parts import Parts
 from persona.conversation.side_call import ask_aside, json_in
 from persona.core.chat import Chat, Person
 from persona.core.errors import PersonaError
+from persona.core.folding import fold
 from persona.core.log import logger, redact
 from persona.core.quoting import quoted
 from persona.core.text import one_line, shorten
 from persona.llm.errors import ModelError
 from persona.llm.exchange import Prompt, PromptMessage
 from persona.mind.emotion import Risk
-from persona.mind.memory.folding import fold
 from persona.mind.safety import find_risk, helplines, is_threat
 
 LONGEST_EXCHANGE = 2000

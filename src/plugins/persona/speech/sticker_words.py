@@ -51,9 +51,6 @@ _FEELINGS = {word: line.split()[0] for line in _SYNONYMS.splitlines() for word i
 # Inside a longer name most single characters mean something else: 天气, 困难, 牛奶.
 _INSIDE = [word for word in _FEELINGS if has_han(word) and (len(word) > 1 or word in "哭怒饿馋")]
 _KNOWN = lazy_pattern("|".join(sorted(_INSIDE, key=len, reverse=True)))
-_MORE_TRADITIONAL = str.maketrans(
-    "尷棄嬌潰饞悶攤悅霧澀噠嚶懶暈慫", "尴弃娇溃馋闷摊悦雾涩哒嘤懒晕怂"
-)
 _DEGREE = lazy_pattern("得不得了|得不行|非常|特别|超级|有点|十分|怎么|那么|[很太好真超]")
 _PARTICLES = "了啦呀啊哦呢的死"
 _DENIAL = lazy_pattern("[不没别无非未勿莫假装难]|个[屁鬼头毛]|禁止|拒绝|停止|什么|啥")
@@ -71,7 +68,7 @@ _LONGEST_NAME = 100
 
 def words_in(name: str) -> tuple[str, ...]:
     """The meanings in a name such as `開心_高兴 (2)`. A hash or a camera's name has none."""
-    text = fold(name[:_LONGEST_NAME]).translate(_MORE_TRADITIONAL)
+    text = fold(name[:_LONGEST_NAME])
     text = unicodedata.normalize("NFKC", text).lower().replace("\ufe0f", "").strip()
     if text in _FEELINGS:
         return (text,)

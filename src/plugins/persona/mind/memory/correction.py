@@ -1,8 +1,8 @@
 """Whether something newly said takes the place of an old memory about the same person."""
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
-from persona.mind.memory.folding import fold
 
 _CORRECTS = lazy_pattern(
     r"不对|[记说搞弄]错|不是.{1,12}是|更正|纠正|其实|改[成到名了]|搬[到去家]|换[了成]|已经不|不再|现在不|早就"

@@ -2,9 +2,9 @@
 
 import re
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
-from persona.mind.memory.folding import fold
 
 _PIECE = lazy_pattern(rf"[{HAN}]|[-+]?\d+(?:[.:]\d+)*|[^\W\d_{HAN}]+[+#]*|[\U0001f300-\U0001faff]")
 _NUMERALS = lazy_pattern("[一二两三四五六七八九十]{1,3}(?=[月日号岁点年个只次斤])")

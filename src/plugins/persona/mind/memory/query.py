@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from persona.core.folding import fold
 from persona.mind.memory import dictionary, words
-from persona.mind.memory.folding import fold
 from persona.mind.memory.vocabulary import (
     ASPECTS,
     KIND_NAMES,

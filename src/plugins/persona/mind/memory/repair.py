@@ -3,9 +3,9 @@
 import re
 from itertools import takewhile
 
+from persona.core.folding import fold
 from persona.core.quoting import quoted
 from persona.core.turn import Turn
-from persona.mind.memory.folding import fold
 
 _MISSED = re.compile(
     r"答非所问|[没不](?:听|看)[懂明]|[听看]不[懂明]|你在?说(?:什么|啥)|我问的(?:不)?是|不是这个意思|理解错"

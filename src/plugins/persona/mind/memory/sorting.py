@@ -1,8 +1,8 @@
 """What kind of memory a sentence is and how much it matters, so that the model need not say."""
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
 from persona.core.memory import Kind
-from persona.mind.memory.folding import fold
 
 _DATE = r"\d+ ?月 ?\d+|[一二三四五六七八九十正冬腊]+月[初廿十一二三四五六七八九]|\d+[-/.]\d+"
 _KINDS = (

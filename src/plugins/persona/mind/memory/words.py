@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
 from persona.core.text import HAN
 from persona.mind.memory import dictionary
-from persona.mind.memory.folding import fold
 from persona.mind.memory.vocabulary import KINDS, MEANING, STOP_WORDS, TOPIC_CHARACTERS
 
 TERMS_VERSION = 1

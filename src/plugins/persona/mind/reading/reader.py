@@ -3,9 +3,9 @@
 import re
 from collections import Counter, defaultdict
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
 from persona.mind.emotion import Emotion, Reading
-from persona.mind.memory.folding import fold
 from persona.mind.reading.lexicon import Hit, hits_in
 from persona.mind.reading.shapes import shapes_in
 
@@ -54,7 +54,7 @@ _NEEDS_NO_OBJECT = lazy_pattern(
 def read(text: str) -> Reading:
     if len(text) > _LONGEST:
         text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
-    own_words = _NOT_THEIR_WORDS.sub(" ", fold(text).replace("著", "着"))
+    own_words = _NOT_THEIR_WORDS.sub(" ", fold(text))
     scores, aimed = _scores(own_words)
     by_family: defaultdict[str, float] = defaultdict(float)
     for emotion, score in scores.items():

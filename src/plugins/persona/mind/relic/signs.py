@@ -3,8 +3,8 @@
 import re
 from enum import StrEnum
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
-from persona.mind.memory.folding import fold
 
 _READ_AT_MOST = 600
 _GAP = "[^，。！？,.!?\n]"

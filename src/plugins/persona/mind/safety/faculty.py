@@ -9,10 +9,10 @@ from pydantic import AwareDatetime
 
 from persona.core.chat import Chat, Message
 from persona.core.errors import StoreError
+from persona.core.folding import fold
 from persona.core.settings import SafetySettings
 from persona.core.turn import Brief, Faculty, Reply, Turn
 from persona.mind.emotion import Danger, Risk
-from persona.mind.memory.folding import fold
 from persona.mind.safety.helplines import helplines
 from persona.mind.safety.signs import find_risk
 from persona.store.states import State, States

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from itertools import pairwise
 
+from persona.core.folding import fold
 from persona.mind.emotion import Risk
-from persona.mind.memory.folding import fold
 from persona.mind.safety import phrases
 from persona.mind.safety.hints import HINTS
 
@@ -37,8 +37,7 @@ def _hinted_risk(text: str) -> Risk | None:
 
 
 def _plain(text: str) -> str:
-    folded = fold(text).replace("著", "着")  # folding keeps it, as it is a simplified one too
-    return _any_of(*phrases.FIGURES_OF_SPEECH).sub("□", _FILLER.sub("", folded))
+    return _any_of(*phrases.FIGURES_OF_SPEECH).sub("□", _FILLER.sub("", fold(text)))
 
 
 def _is_play(text: str, sign: re.Match[str]) -> bool:

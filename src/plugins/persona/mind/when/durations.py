@@ -3,7 +3,8 @@
 import re
 from datetime import timedelta
 
-from persona.mind.when.spelling import LONGEST_TIME, fold, with_digits
+from persona.core.folding import fold
+from persona.mind.when.spelling import LONGEST_TIME, with_digits
 
 LONGEST_WAIT = timedelta(days=366)
 
@@ -26,7 +27,7 @@ def read_duration(text: str) -> timedelta | None:
     """A length above zero and up to a year. A bare number is minutes."""
     if len(text) > LONGEST_TIME:
         return None
-    text = with_digits(fold(text))
+    text = with_digits(fold(text).strip())
     if re.search(r"\d\s+\d", text):
         return None
     text = "".join(text.split())

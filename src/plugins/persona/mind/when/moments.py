@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
 from persona.mind.when.durations import LONGEST_WAIT, read_duration
-from persona.mind.when.spelling import LONGEST_TIME, fold, with_digits
+from persona.mind.when.spelling import LONGEST_TIME, with_digits
 
 _DAWN = 5
 """Until this hour people have not slept yet, and speak as if it were still yesterday."""
@@ -64,7 +65,7 @@ class _Words:
 
 def read_time(text: str, now: datetime) -> datetime | None:
     """The coming moment that `text` names, in the zone of `now`, if it names one within a year."""
-    if len(text) > LONGEST_TIME or _NOT_A_TIME.search(text := fold(text)):
+    if len(text) > LONGEST_TIME or _NOT_A_TIME.search(text := fold(text).strip()):
         return None
     # Weekdays go first, or 周五十点 would hold the number fifty.
     text = with_digits(_WEEKDAY_NAME.sub(_mark_weekday, _FILLER.sub("", text))).strip(" 。")

@@ -2,8 +2,8 @@
 
 import re
 
+from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
-from persona.mind.when.spelling import fold
 
 _LONGEST_MESSAGE = 500
 """Characters that are looked at."""
@@ -61,7 +61,7 @@ _AGREES = lazy_pattern(
 
 def asks_for_reminder(text: str) -> bool:
     """Whether a person asks to be reminded, woken or called later."""
-    for sentence in _SENTENCE_END.split(fold(text[:_LONGEST_MESSAGE])):
+    for sentence in _SENTENCE_END.split(fold(text[:_LONGEST_MESSAGE]).strip()):
         timed = bool(_LATER.search(sentence))
         if any(_is_request(clause, timed) for clause in _CLAUSE_END.split(sentence)):
             return True
@@ -70,7 +70,7 @@ def asks_for_reminder(text: str) -> bool:
 
 def promises_reminder(text: str) -> bool:
     """Whether the reply to such a request takes it on, and neither asks when nor declines."""
-    text = fold(text[:_LONGEST_MESSAGE])
+    text = fold(text[:_LONGEST_MESSAGE]).strip()
     if _DECLINES.search(text) or _ASKS_WHEN.search(text):
         return False
     return any(
@@ -82,12 +82,13 @@ def promises_reminder(text: str) -> bool:
 
 
 def _is_request(clause: str, timed: bool) -> bool:
-    if not (match := _ALARM.search(clause) or _CALL_ME.search(clause)):
+    alarm = _ALARM.search(clause)
+    if not (match := alarm or _CALL_ME.search(clause)):
         return False
     before, after = _FORGET_NOT.sub("", clause[: match.start()]), clause[match.end() :]
     if _NOT_ASKING.search(before) or _SOMEONE_ELSE.search(before) or _ALREADY.match(after):
         return False
-    if match.re is _ALARM:
+    if alarm:
         return not re.search("(?<![帮给替])我|[他她]|自己", before)
     if match["remind"] or match["wake"]:
         return timed or bool(_LEADS_A_REQUEST.fullmatch(before))
