@@ -8,7 +8,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from persona.character.last_good import is_inside
 from persona.character.model import OPTIONS_FILE, PERSONA_FILE
 from persona.character.names import called
 from persona.character.options import Options, parse_options
@@ -40,7 +39,7 @@ def members(home: Home) -> list[Home]:
     except OSError:
         names = []
     others = (home.of(name) for name in names if ID.fullmatch(name))
-    return [home.of(""), *(each for each in others if is_inside(home, each.character))]
+    return [home.of(""), *(each for each in others if home.holds(each.character))]
 
 
 def roles(home: Home) -> list[Role]:

@@ -5,17 +5,15 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from persona.character.last_good import is_inside
-from persona.character.model import OPTIONS_FILE, PERSONA_FILE, STYLE_FILE, Finding
+from persona.character.model import IDENTITY_FILES, PERSONA_FILE, Finding
 from persona.core.errors import FileError
 from persona.core.files import read_bytes
 from persona.core.home import Home
 
-_FILES = (PERSONA_FILE, STYLE_FILE, OPTIONS_FILE)
 # Windows hides extensions, so Notepad and Explorer leave a second one, or the wrong one.
 _MISSPELLINGS = {
     (stem + ending).lower(): name
-    for name in _FILES
+    for name in IDENTITY_FILES
     for stem in (name, name.partition(".")[0])
     for ending in ("", ".txt", ".md", ".toml", ".markdown")
 } | {"character.md": PERSONA_FILE}
@@ -34,7 +32,7 @@ class Folder:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._path = home.character
-        self._paths = {name: self._path / name for name in _FILES}
+        self._paths = {name: self._path / name for name in IDENTITY_FILES}
 
     def look(self) -> dict[str, Sight]:
         is_linked = _is_link(self._path)
@@ -42,12 +40,12 @@ class Folder:
             listing = sorted(entry.name for entry in os.scandir(self._path))
         except OSError:
             listing = []
-        return {name: self._look_at(name, listing, is_linked) for name in _FILES}
+        return {name: self._look_at(name, listing, is_linked) for name in IDENTITY_FILES}
 
     def _look_at(self, name: str, listing: list[str], in_linked_folder: bool) -> Sight:
         path = self._paths[name]
         # Resolving a path costs more than reading the file, and only a link can lead outside.
-        if (in_linked_folder or _is_link(path)) and not is_inside(self._home, path):
+        if (in_linked_folder or _is_link(path)) and not self._home.holds(path):
             if not os.path.lexists(path):
                 return Sight()
             why, fix = (

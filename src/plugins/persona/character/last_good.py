@@ -8,13 +8,6 @@ from persona.core.home import Home
 from persona.core.log import logger
 
 
-def is_inside(home: Home, path: Path) -> bool:
-    try:
-        return home.holds(path)
-    except (OSError, RuntimeError):  # before Python 3.13, a loop of links is a RuntimeError
-        return False
-
-
 class LastGood:
     def __init__(self, home: Home, file_name: str) -> None:
         self._home = home
@@ -40,7 +33,7 @@ class LastGood:
             self._warn_once(error)
 
     def _checked_path(self) -> Path:
-        if not is_inside(self._home, self._path):
+        if not self._home.holds(self._path):
             raise FileError("data 指向了主目录外面", "把它换成普通的文件夹")
         return self._path
 

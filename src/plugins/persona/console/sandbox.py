@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from persona.app import build_character, open_app
-from persona.character.last_good import is_inside
 from persona.console.service import Service
 from persona.conversation.budget import Spender
 from persona.conversation.engine import Engine
@@ -163,7 +162,7 @@ def _put_files(real: Home, copy: Home, drafts: Mapping[str, str]) -> None:
         target.unlink(missing_ok=True)
         if name in drafts:
             write_text(target, whole(drafts[name]))
-        elif source.is_file() and is_inside(real, source):
+        elif source.is_file() and real.holds(source):
             shutil.copyfile(source, target)
 
 
@@ -175,7 +174,7 @@ def _copy_belongings(real: Home, copy: Home) -> None:
         for source in real.character.glob(pattern):
             with contextlib.suppress(OSError):  # the turn goes on without it, as a real one would
                 size = source.stat().st_size
-                if source.is_file() and is_inside(real, source) and size <= left:
+                if source.is_file() and real.holds(source) and size <= left:
                     target = copy.character / source.relative_to(real.character)
                     target.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, target)

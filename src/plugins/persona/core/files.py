@@ -7,8 +7,11 @@ import stat
 import tempfile
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 from persona.core.errors import FileError
 from persona.core.text import has_han
@@ -82,22 +85,43 @@ def read_text(path: Path) -> str | None:
 def write_text(path: Path, text: str, *, private: bool = False) -> None:
     """Replace the file in one step. A private file is readable by its owner alone."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        draft = Path(name)
-        try:
-            with os.fdopen(handle, "w", encoding="utf-8", newline="\n") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.chmod(0o600 if private else 0o644)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path, private=private) as file:
+            file.write(text.encode())
     except OSError as error:
         raise FileError(
             f"写不了 {path.name}（{error.strerror}）", "检查磁盘空间和文件夹的权限"
         ) from error
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool) -> Iterator[IO[bytes]]:
+    """What is written appears at `path` whole or not at all. Raises `OSError`."""
+    draft = draft_beside(path)
+    try:
+        with writing_to_disk(draft) as file:
+            yield file
+        if not private:
+            draft.chmod(0o644)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def draft_beside(path: Path) -> Path:
+    """A new file, hidden and private, that can be renamed over `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    os.close(handle)
+    return Path(name)
+
+
+@contextmanager
+def writing_to_disk(path: Path) -> Iterator[IO[bytes]]:
+    """Without the sync, a rename can survive a power cut that the content does not."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _decode_any(content: bytes) -> str:

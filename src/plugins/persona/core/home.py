@@ -40,4 +40,7 @@ class Home:
 
     def holds(self, path: Path) -> bool:
         """Whether `path` is still inside the home once its links are followed."""
-        return path.resolve().is_relative_to(self.root.resolve())
+        try:
+            return path.resolve().is_relative_to(self.root.resolve())
+        except (OSError, RuntimeError):  # before Python 3.13, a loop of links is a RuntimeError
+            return False

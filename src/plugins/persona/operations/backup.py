@@ -17,8 +17,9 @@ import sqlalchemy as sa
 from persona.character.cast import root_id_file
 from persona.conversation.parts import Common
 from persona.core.errors import FileError
+from persona.core.files import replacing
 from persona.core.home import Home
-from persona.operations.bundle.folder import file_errors, files_in, is_safe_path, private_file
+from persona.operations.bundle.folder import file_errors, files_in, is_safe_path
 from persona.operations.bundle.format import compact, too_new
 from persona.operations.bundle.move import moving
 from persona.operations.bundle.rows import connect
@@ -46,7 +47,7 @@ async def back_up(common: Common, path: Path | None = None, *, with_env: bool = 
     path = path or dated_path(home, "home", common.clock.now(), ".zip")
     await common.database.flush()
     async with connect(common, writing=False) as connection:
-        with file_errors("备份"), private_file(path) as file, _writable(file) as archive:
+        with file_errors("备份"), replacing(path, private=True) as file, _writable(file) as archive:
             archive.writestr(_MANIFEST, compact({"format": _FORMAT, "version": _VERSION}))
             for table in _tables().values():
                 query = sa.select(*_columns(table)).order_by(*table.primary_key)

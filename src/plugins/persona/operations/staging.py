@@ -1,6 +1,5 @@
 """Adding files to a character's folder so that nobody ever sees a part of them."""
 
-import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from persona.character.model import PERSONA_FILE
 from persona.core.errors import FileError
+from persona.core.files import writing_to_disk
 from persona.core.home import Home
 
 
@@ -49,7 +49,5 @@ def take_back(home: Home, paths: Iterable[Path]) -> None:
 
 def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
+    with writing_to_disk(path) as file:
         file.write(content)
-        file.flush()
-        os.fsync(file.fileno())

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from persona.character.last_good import is_inside
 from persona.core.errors import FileError, PersonaError
 from persona.core.home import Home
 from persona.core.text import one_line, storable
@@ -64,7 +63,7 @@ class StickerAlbum:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        if not is_inside(self._home, self._folder):
+        if not self._home.holds(self._folder):
             raise FileError("stickers 是个指向主目录外面的链接", "删掉这个链接再试")
         try:
             yield

@@ -1,8 +1,6 @@
 """Earlier versions of a character's files: each content once, and a list for each snapshot."""
 
 import hashlib
-import os
-import tempfile
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from persona.core.errors import FileError
-from persona.core.files import write_text
+from persona.core.files import draft_beside, write_text, writing_to_disk
 from persona.core.home import Home
 
 MOST_SNAPSHOTS = 200
@@ -32,14 +30,10 @@ def digest(content: bytes) -> str:
 
 def stage(path: Path, content: bytes) -> Path:
     """A whole copy beside `path`, ready to be renamed over it. Raises `OSError`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
-    draft = Path(name)
+    draft = draft_beside(path)
     try:
-        with os.fdopen(handle, "wb") as file:
+        with writing_to_disk(draft) as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
         draft.chmod(path.stat().st_mode if path.exists() else 0o644)
     except OSError:
         draft.unlink()

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 
-from persona.character.last_good import is_inside
 from persona.character.lore.json_file import MAX_BOOK_BYTES, json_text, parse_json, read_json
 from persona.character.lore.library import Library
 from persona.character.lore.model import Book
@@ -38,7 +37,9 @@ class Shelf:
     def __init__(self, home: Home, folder: Path) -> None:
         self._home = home
         self._folder = folder
-        self._copies = home.data / "last-good" / home.member / os.path.relpath(folder, home.character)
+        self._copies = (
+            home.data / "last-good" / home.member / os.path.relpath(folder, home.character)
+        )
         self._lock = threading.Lock()
         self._listing: _Listing = {}
         self._unsure: set[str] = set()
@@ -83,7 +84,7 @@ class Shelf:
         path, shown, known = self._folder / name, f"lore/{name}", self._versions.get(name)
         if not name.lower().endswith(".json"):
             return _Version(b"", None, _misnamed(path, shown))
-        if not is_inside(self._home, path):
+        if not self._home.holds(path):
             why, fix = "它是个链接，没有指向主目录里面，所以没有读", "把文件本身复制到 lore 里"
             return _Version(b"outside", None, (Finding(shown, 0, "OUTSIDE_HOME", why, fix),))
         digest = b""
@@ -108,21 +109,21 @@ class Shelf:
 
     def _copy_of(self, name: str) -> Book | None:
         with suppress(FileError):  # usually there is none
-            if is_inside(self._home, self._copies / name):
+            if self._home.holds(self._copies / name):
                 return parse_book(read_json(_read(self._copies / name), name), name)
         return None
 
     def _keep_copy(self, name: str, text: str) -> None:
         path = self._copies / name
         try:
-            if is_inside(self._home, path) and not (path.exists() and _read(path) == text.encode()):
+            if self._home.holds(path) and not (path.exists() and _read(path) == text.encode()):
                 write_text(path, text)
         except FileError as error:
             logger.warning("{} 在 data/last-good 里的备份存不了，聊天不受影响：{}", name, error)
 
     def _drop_copies_except(self, listing: _Listing) -> None:
         with suppress(OSError):
-            if is_inside(self._home, self._copies):
+            if self._home.holds(self._copies):
                 for copy in self._copies.iterdir():
                     if copy.name not in listing and not copy.name.startswith("."):
                         copy.unlink()

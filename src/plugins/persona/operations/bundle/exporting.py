@@ -8,9 +8,10 @@ import sqlalchemy as sa
 from persona.character.cast import Role, roles
 from persona.conversation.parts import Common, Parts
 from persona.core.errors import FileError, StoreError
+from persona.core.files import replacing
 from persona.core.home import Home
 from persona.core.log import known_secrets, logger
-from persona.operations.bundle.folder import file_errors, own_files, private_file
+from persona.operations.bundle.folder import file_errors, own_files
 from persona.operations.bundle.format import MAX_BUNDLE_BYTES, MAX_FILES, Bundle, write_bundle
 from persona.operations.bundle.public import is_public_file, public_rows
 from persona.operations.bundle.rows import Tables, connect, exported_tables, read_rows
@@ -42,7 +43,7 @@ def save(bundle: Bundle, path: Path) -> None:
     content = write_bundle(bundle)
     if len(content) > MAX_BUNDLE_BYTES:
         raise _too_large()
-    with file_errors("导出"), private_file(path) as file:
+    with file_errors("导出"), replacing(path, private=True) as file:
         file.write(content)
 
 

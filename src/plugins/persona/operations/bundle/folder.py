@@ -2,13 +2,10 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
-from persona.character.last_good import is_inside
 from persona.core.errors import FileError
 from persona.core.home import Home
 from persona.core.log import logger
@@ -47,25 +44,10 @@ def file_errors(doing: str) -> Iterator[None]:
         raise FileError(cause, "检查路径、磁盘空间和文件夹的权限") from error
 
 
-@contextmanager
-def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """It appears whole or not at all, and only its owner can read it. Raises `OSError`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
-
-
 def _walk(
     home: Home, folder: Path, prefix: str, without: str, above: frozenset[Path]
 ) -> Iterator[tuple[str, Path]]:
-    if not folder.is_dir() or not is_inside(home, folder) or folder.resolve() in above:
+    if not folder.is_dir() or not home.holds(folder) or folder.resolve() in above:
         return
     for path in folder.iterdir():
         name = prefix + path.name
@@ -81,7 +63,7 @@ def _walk(
 
 def _may_follow(home: Home, link: Path) -> bool:
     """Not to `.env` or the database, and not to a folder that holds them."""
-    if not is_inside(home, link):
+    if not home.holds(link):
         return False
     first, *rest = link.resolve().relative_to(home.root.resolve()).parts or (".",)
     is_hidden = any(name.startswith(".") for name in rest)

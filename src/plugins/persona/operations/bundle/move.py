@@ -16,14 +16,14 @@ from pathlib import Path
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from persona.character.last_good import is_inside
 from persona.character.model import PERSONA_FILE
 from persona.conversation.parts import Common
 from persona.core.chat import new_id
 from persona.core.errors import FileError, PersonaError
+from persona.core.files import replacing, writing_to_disk
 from persona.core.home import Home
 from persona.core.log import logger
-from persona.operations.bundle.folder import file_errors, private_file
+from persona.operations.bundle.folder import file_errors
 from persona.operations.bundle.rows import connect
 from persona.store.database import Database
 from persona.store.tables import states
@@ -77,11 +77,9 @@ def _prepare(home: Home, stage: Path, files: Mapping[Path, bytes], gone: Collect
         staged.parent.mkdir(parents=True, exist_ok=True)
         is_public = path.is_relative_to(home.cast.parent)
         staged.touch(0o644 if is_public else 0o600, exist_ok=False)
-        with staged.open("wb") as file:
+        with writing_to_disk(staged) as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-    with private_file(stage / "gone.json") as plan:
+    with replacing(stage / "gone.json", private=True) as plan:
         plan.write(json.dumps([path.relative_to(home.root).as_posix() for path in gone]).encode())
 
 
@@ -89,7 +87,7 @@ def _check_way(home: Home, path: Path) -> None:
     """What would stop the move after the commit must stop it before."""
     name = path.relative_to(home.root).as_posix()
     folder = next(parent for parent in path.parents if os.path.lexists(parent))
-    if not is_inside(home, folder) and not path.is_relative_to(home.data):
+    if not home.holds(folder) and not path.is_relative_to(home.data):
         raise FileError(f"{name} 在一个指向主目录外面的链接里", "删掉这个链接再试")
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise FileError(f"写不了 {name}", "检查权限，并移走同名的文件或文件夹")
