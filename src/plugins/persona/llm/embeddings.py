@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 
 from persona.core.log import keep_secret
+from persona.core.streams import read_past
 from persona.llm.errors import Fault, ModelError, classify, classify_embedded
 from persona.llm.providers import is_nearby
 
@@ -65,15 +66,13 @@ class Embedder:
             self._client = httpx.AsyncClient(
                 headers=self._headers, timeout=None, trust_env=not is_nearby(self._url)
             )
-        body = bytearray()
         async with self._client.stream("POST", self._url, content=content) as response:
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > _MAX_RESPONSE_BYTES:
-                    raise ModelError(Fault.GARBLED, "the response is too large")
+            body = await read_past(_MAX_RESPONSE_BYTES, response.aiter_bytes())
+        if len(body) > _MAX_RESPONSE_BYTES:
+            raise ModelError(Fault.GARBLED, "the response is too large")
         if not response.is_success:
             raise classify(response.status_code, body[:_MAX_ERROR_BYTES].decode(errors="replace"))
-        return bytes(body)
+        return body
 
 
 def _read(body: bytes, count: int) -> "list[array[float]]":

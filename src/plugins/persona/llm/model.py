@@ -13,6 +13,7 @@ from persona.core.clock import Clock
 from persona.core.errors import SettingsError
 from persona.core.log import logger
 from persona.core.settings import LlmSettings
+from persona.core.streams import read_past
 from persona.llm.dialects import Anthropic, Dialect, OpenAi
 from persona.llm.errors import Fault, ModelError, classify, classify_embedded, read_retry_after
 from persona.llm.events import DONE, read_events
@@ -138,11 +139,7 @@ class Model:
     async def _check_status(self, response: httpx.Response) -> None:
         if response.is_success:
             return
-        body = b""
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > _MAX_ERROR_BYTES:
-                break
+        body = await read_past(_MAX_ERROR_BYTES, response.aiter_bytes())
         retry_after = read_retry_after(response.headers, self._clock.now())
         text = body[:_MAX_ERROR_BYTES].decode(errors="replace")
         raise classify(response.status_code, text, retry_after)

@@ -9,6 +9,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 import httpx
 
 from persona.core.log import logger
+from persona.core.streams import read_past
 from persona.llm.exchange import Picture
 from persona.llm.picture_frame import PictureError, to_picture
 
@@ -171,9 +172,7 @@ async def _read(response: httpx.Response) -> bytes:
     too_large = PictureError(f"超过了 {MAX_BYTES // 2**20} MB 的上限")
     if int(response.headers.get("Content-Length", 0)) > MAX_BYTES:
         raise too_large
-    content = bytearray()
-    async for chunk in response.aiter_bytes():
-        content += chunk
-        if len(content) > MAX_BYTES:
-            raise too_large
-    return bytes(content)
+    content = await read_past(MAX_BYTES, response.aiter_bytes())
+    if len(content) > MAX_BYTES:
+        raise too_large
+    return content

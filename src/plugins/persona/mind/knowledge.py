@@ -17,6 +17,7 @@ from persona.core.folding import fold
 from persona.core.home import Home
 from persona.core.log import logger
 from persona.core.quoting import quoted
+from persona.core.streams import read_past
 from persona.core.text import HAN, is_question
 from persona.core.turn import Brief, Faculty, Turn
 
@@ -99,10 +100,9 @@ class Library:
 
 
 async def _body(response: httpx.Response) -> bytes:
-    content = b""
-    async for chunk in response.aiter_raw():
-        if len(content := content + chunk) > _MAX_BYTES:
-            raise ValueError("too large")
+    content = await read_past(_MAX_BYTES, response.aiter_raw())
+    if len(content) > _MAX_BYTES:
+        raise ValueError("too large")
     return content
 
 

@@ -11,6 +11,7 @@ import httpx
 from persona.core.clock import Clock
 from persona.core.errors import PersonaError
 from persona.core.log import logger
+from persona.core.streams import read_past
 from persona.core.text import has_han, one_line
 
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
@@ -146,16 +147,14 @@ class Weather:
             self._client = httpx.AsyncClient(
                 timeout=None, trust_env=not local, headers={"Accept-Encoding": "identity"}
             )
-        body = b""
         async with (
             asyncio.timeout(_PATIENCE_SECONDS),
             self._client.stream("GET", url, params=query) as response,
         ):
             response.raise_for_status()
-            async for chunk in response.aiter_raw():
-                body += chunk
-                if len(body) > _LARGEST_RESPONSE:
-                    raise ValueError("response too large")
+            body = await read_past(_LARGEST_RESPONSE, response.aiter_raw())
+        if len(body) > _LARGEST_RESPONSE:
+            raise ValueError("response too large")
         return json.loads(body)
 
 
