@@ -1,7 +1,7 @@
 """Who is talking: the persona and style files, and advice on them."""
 
 from persona.character.files import CharacterFiles
-from persona.character.model import Character, Finding, Persona, Style, Trait
+from persona.character.model import Character, Finding, Persona, Trait
 from persona.character.persona_file import parse_persona
 from persona.character.shipped import template
 from persona.character.style_file import parse_style
@@ -11,7 +11,6 @@ __all__ = [
     "CharacterFiles",
     "Finding",
     "Persona",
-    "Style",
     "Trait",
     "parse_persona",
     "parse_style",

@@ -30,7 +30,12 @@ from persona.core.log import logger
 SETTING = "PERSONA__FALLBACK_PERSONA"
 
 _RECENT_SECONDS = 0.02
-_ORIGINS = {"file": "文件", "previous": "上一个完好的版本", "settings": "设置", "builtin": "内置"}
+SOURCE_NAMES = {
+    "file": "文件",
+    "previous": "上一个完好的版本",
+    "settings": "设置",
+    "builtin": "内置",
+}
 
 
 class CharacterFiles:
@@ -96,7 +101,7 @@ class CharacterFiles:
             self._has_said_setting_is_ignored = True
             logger.info("有 {}，所以没有用 {} 里的人设", PERSONA_FILE, SETTING)
         name = called(persona.name) or "没有名字"
-        logger.info("人设（{}）：{}，{} 条性格", _ORIGINS[source], name, len(persona.traits))
+        logger.info("人设（{}）：{}，{} 条性格", SOURCE_NAMES[source], name, len(persona.traits))
         self._character = replace(self._character, persona=persona, source=source)
         return findings
 
@@ -106,7 +111,7 @@ class CharacterFiles:
         source: Literal["file", "previous", "builtin"]
         source = version.source if version.content else "builtin"
         counts = len(style.sections), style.rule_count
-        logger.info("风格（{}）：{} 个小节，{} 条规则", _ORIGINS[source], *counts)
+        logger.info("风格（{}）：{} 个小节，{} 条规则", SOURCE_NAMES[source], *counts)
         self._character = replace(self._character, style=style, style_source=source)
         return version.findings
 

@@ -11,6 +11,7 @@ from persona.core.turn import Portrait, Scene
 PERSONA_FILE = "PERSONA.md"
 STYLE_FILE = "STYLE.md"
 OPTIONS_FILE = "character.toml"
+IDENTITY_FILES = (PERSONA_FILE, STYLE_FILE, OPTIONS_FILE)
 
 
 @dataclass(frozen=True)

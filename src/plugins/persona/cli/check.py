@@ -8,8 +8,10 @@ import typer
 
 from persona.app import open_app
 from persona.character import Character, CharacterFiles
+from persona.character.files import SOURCE_NAMES
 from persona.cli.home import Here
 from persona.cli.lore import read_review
+from persona.cli.options import AsJson
 from persona.cli.showing import show_prompt
 from persona.cli.terminal import print_json, say
 from persona.core.log import log_to_stderr
@@ -17,12 +19,10 @@ from persona.core.turn import Scene
 from persona.llm.exchange import Prompt
 from persona.operations.explain import preview_prompt
 
-_SOURCES = {"file": "文件", "previous": "上一个完好的版本", "settings": "设置", "builtin": "内置"}
-
 
 def check(
     scene: Annotated[Scene, typer.Option(help="预览哪个场景的提示词。")] = Scene.GROUP,
-    as_json: Annotated[bool, typer.Option("--json", help="输出一个 JSON 对象。")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """检查人设和风格，预览提示词。不连 QQ，也不调用模型。"""
     here = Here.read()
@@ -48,9 +48,9 @@ def read_character(here: Here) -> Character:
 def show_character(character: Character) -> None:
     persona, style = character.persona, character.style
     name = persona.name or "没有名字"
-    say(f"人设（{_SOURCES[character.source]}）：{name}，{len(persona.traits)} 条性格")
+    say(f"人设（{SOURCE_NAMES[character.source]}）：{name}，{len(persona.traits)} 条性格")
     counts = f"{len(style.sections)} 个小节，{style.rule_count} 条规则"
-    say(f"风格（{_SOURCES[character.style_source]}）：{counts}")
+    say(f"风格（{SOURCE_NAMES[character.style_source]}）：{counts}")
     for finding in character.findings:
         say(str(finding), "yellow")
     if not character.findings:

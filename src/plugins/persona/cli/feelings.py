@@ -2,12 +2,13 @@
 
 from pydantic_core import to_jsonable_python
 
-from persona.cli.reports import AnyChat, AsJson, chat_if_given, with_parts
+from persona.cli.options import AsJsonLines
+from persona.cli.reports import AnyChat, chat_if_given, with_parts
 from persona.cli.terminal import print_json, say, show_table
 from persona.operations.moods import audit_moods, moods
 
 
-def show(chat: AnyChat = None, as_json: AsJson = False) -> None:
+def show(chat: AnyChat = None, as_json: AsJsonLines = False) -> None:
     """角色在每个聊天里现在的心情（模拟）。"""
     where = chat_if_given(chat)
     found = with_parts(lambda parts: moods(parts, where))
@@ -25,7 +26,7 @@ def show(chat: AnyChat = None, as_json: AsJson = False) -> None:
             say(f"  羞耻度：{mood.modesty}")
 
 
-def audit(chat: AnyChat = None, as_json: AsJson = False) -> None:
+def audit(chat: AnyChat = None, as_json: AsJsonLines = False) -> None:
     """看模型报的心情（模拟）是不是一边倒。"""
     where = chat_if_given(chat)
     found = with_parts(lambda parts: audit_moods(parts, where))

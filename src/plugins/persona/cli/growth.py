@@ -2,7 +2,8 @@
 
 from pydantic_core import to_jsonable_python
 
-from persona.cli.reports import AsJson, with_parts
+from persona.cli.options import AsJsonLines
+from persona.cli.reports import with_parts
 from persona.cli.terminal import print_json, say, show_table
 from persona.conversation.parts import Parts
 from persona.mind.growth import Continuity, Snapshot
@@ -13,7 +14,7 @@ from persona.operations.growth import continuity_of, growth_of
 _MILESTONES_SHOWN = 5
 
 
-def growth(as_json: AsJson = False) -> None:
+def growth(as_json: AsJsonLines = False) -> None:
     """角色的等级、性格倾向、六维练习指数和连续性。"""
     grown, continuity = with_parts(_read)
     if as_json:

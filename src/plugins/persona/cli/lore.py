@@ -9,6 +9,7 @@ import typer
 from persona.app import open_app
 from persona.character.lore.verdicts import Why
 from persona.cli.home import Here, parse_chat
+from persona.cli.options import AsJson
 from persona.cli.terminal import print_json, say, show_table
 from persona.core.chat import Chat
 from persona.core.errors import StoreError
@@ -17,7 +18,6 @@ from persona.operations.lore import Review, Trial, review_lore, try_lore
 
 lore_app = typer.Typer(help="试用和检查世界书，给聊天写作者注释。", no_args_is_help=True)
 
-_AsJson = Annotated[bool, typer.Option("--json", help="输出一个 JSON 对象。")]
 _FEW = 20
 _UNREMARKABLE = (Why.NO_KEY.name, Why.DISABLED.name)
 
@@ -27,7 +27,7 @@ def try_out(
     texts: Annotated[list[str], typer.Argument(help="一条或几条消息，最新的写在最后。")],
     chat: Annotated[str | None, typer.Option(help="接在这个聊天的记录和计时之后。")] = None,
     everything: Annotated[bool, typer.Option("--all", help="列出每个没触发的条目。")] = False,
-    as_json: _AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """这些话会触发哪些条目，哪些没触发，为什么。"""
     here = Here.read()
@@ -42,7 +42,7 @@ def try_out(
 
 
 @lore_app.command()
-def check(as_json: _AsJson = False) -> None:
+def check(as_json: AsJson = False) -> None:
     """找出永远不触发或总是触发的关键词，以及其他不会如你所愿的地方。"""
     here = Here.read()
     review = read_review(here)

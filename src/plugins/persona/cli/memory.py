@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from persona.cli.home import Here
+from persona.cli.options import AsJson
 from persona.cli.terminal import answer_lines, is_interactive, print_json, say, show_table
 from persona.conversation.parts import Parts
 from persona.core.chat import Chat, Person
@@ -20,7 +21,6 @@ memory_app = typer.Typer(help="查看和修改角色的记忆。", no_args_is_he
 
 _WHERE = "group:群号、private:QQ号，或者 canon（角色自己的设定，哪里都记得）。"
 Where = Annotated[str | None, typer.Argument(metavar="CHAT", help=_WHERE)]
-Json = Annotated[bool, typer.Option("--json", help="输出 JSON。")]
 JsonLines = Annotated[bool, typer.Option("--json", help='从标准输入每行读一个 {"chat", "text"}。')]
 Salience = Annotated[int | None, typer.Option(min=0, max=100, help="有多要紧；80 以上就不会淡忘。")]
 Yes = Annotated[bool, typer.Option("--yes", help="不再确认。")]
@@ -81,7 +81,7 @@ def list_(
     person: Annotated[str | None, typer.Option(help="只看这个 QQ 号的。")] = None,
     everything: Annotated[bool, typer.Option("--all", help="连同摘要和被更正掉的。")] = False,
     limit: Annotated[int, typer.Option(min=1, help="最多几条，新的在前。")] = 50,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """列出记忆。心里的念头只有数量，见 audit。"""
     kinds = LASTING | WORKING if everything else LASTING
@@ -134,7 +134,7 @@ def clear(
 
 
 @memory_app.command()
-def audit(as_json: Json = False) -> None:
+def audit(as_json: AsJson = False) -> None:
     """记了多少，求证过几次，被否认的占多少。"""
     with Here.read().running() as (app, run):
         report = run(memory_care.audit(app.parts))
@@ -149,7 +149,7 @@ def audit(as_json: Json = False) -> None:
     say("求证 {probes} 次，确认 {confirmed} 次，否认 {denied} 次".format(**report) + rate)
 
 
-def sleep(as_json: Json = False) -> None:
+def sleep(as_json: AsJson = False) -> None:
     """现在就睡一觉：每个聊过的聊天调用一次模型，整理记忆，写日记。"""
     with Here.read().running(talking=True) as (app, run):
         night = run(Sleeper(app.parts).sleep())

@@ -7,7 +7,8 @@ import typer
 from pydantic_core import to_jsonable_python
 
 from persona.cli.home import Here, parse_chat
-from persona.cli.reports import AnyChat, AsJson, chat_if_given, with_parts
+from persona.cli.options import AsJsonLines
+from persona.cli.reports import AnyChat, chat_if_given, with_parts
 from persona.cli.terminal import print_json, say, show_table
 from persona.conversation.parts import Parts
 from persona.core.errors import PersonaError
@@ -26,7 +27,7 @@ _Person = Annotated[str | None, typer.Argument(help="QQ 号；私聊不用写。
 
 
 @relation_app.command()
-def show(chat: AnyChat = None, person: _Person = None, as_json: AsJson = False) -> None:
+def show(chat: AnyChat = None, person: _Person = None, as_json: AsJsonLines = False) -> None:
     """列出关系、亲近、信任、称呼和上次联系。"""
     where = chat_if_given(chat)
     _show(with_parts(lambda parts: relations(parts, where, person)), as_json)
@@ -40,7 +41,7 @@ def set_(
     closeness: Annotated[float | None, typer.Option(help="亲近，0 到 100。")] = None,
     trust: Annotated[float | None, typer.Option(help="信任，0 到 100。")] = None,
     address: Annotated[str | None, typer.Option(help="怎么称呼对方；留空就是清掉。")] = None,
-    as_json: AsJson = False,
+    as_json: AsJsonLines = False,
 ) -> None:
     """改一个人在一个聊天里的关系，正在运行的角色马上就用。"""
     where, kind = parse_chat(chat), None if bond is None else _bond(bond)
@@ -53,7 +54,7 @@ def set_(
 
 
 @relation_app.command()
-def graph(chat: AnyChat = None, as_json: AsJson = False) -> None:
+def graph(chat: AnyChat = None, as_json: AsJsonLines = False) -> None:
     """画成 Mermaid 关系图。"""
     where = chat_if_given(chat)
 
@@ -69,7 +70,7 @@ def graph(chat: AnyChat = None, as_json: AsJson = False) -> None:
 
 
 @relation_app.command()
-def doctor(chat: AnyChat = None, as_json: AsJson = False) -> None:
+def doctor(chat: AnyChat = None, as_json: AsJsonLines = False) -> None:
     """找出对不上的、久没联系的关系。"""
     where = chat_if_given(chat)
     problems = with_parts(lambda parts: examine_relations(parts, where))

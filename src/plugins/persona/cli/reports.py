@@ -15,7 +15,6 @@ _FoundT = TypeVar("_FoundT")
 AnyChat = Annotated[
     str | None, typer.Argument(help="group:群号 或 private:QQ号；不写就是所有聊天。")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="输出 JSON，一行一个对象。")]
 
 
 def with_parts(work: Callable[[Parts], Awaitable[_FoundT]]) -> _FoundT:

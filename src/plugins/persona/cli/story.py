@@ -13,6 +13,7 @@ from persona.character.story.chapters import Chapter
 from persona.character.story.names import find_people
 from persona.character.story.notes import Role
 from persona.cli.home import Here
+from persona.cli.options import AsJson
 from persona.cli.terminal import ask, is_interactive, print_json, say, show_table, warn
 from persona.conversation.parts import Parts
 from persona.core.errors import PersonaError
@@ -30,7 +31,7 @@ def scan(
     file: File,
     top: Annotated[int, typer.Option(min=1, help="列出多少个人物。")] = 20,
     every_chapter: Annotated[bool, typer.Option("--all", help="列出每一章。")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="输出 JSON。")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """找出章节、人物和别名。不调用模型，也不存任何东西。"""
     book = story.open_book(file)

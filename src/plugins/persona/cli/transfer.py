@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from persona.cli.home import Here
+from persona.cli.options import AsJson
 from persona.cli.terminal import print_json, say
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 def import_(
     path: Annotated[Path, typer.Argument(help="导出的包、角色卡、世界书，或一个文件夹。")],
-    as_json: Annotated[bool, typer.Option("--json", help="输出一个 JSON 对象。")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """导入一个角色或一本世界书。不会覆盖已有的东西，也不调用模型。"""
     from persona.operations.importing import import_path

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from persona.cli.home import Here, chosen_home
+from persona.cli.options import AsJson
 from persona.cli.terminal import print_json, say, show_table, warn
 from persona.core.clock import SystemClock
 from persona.core.errors import FileError
@@ -14,8 +15,6 @@ from persona.operations import snapshots
 from persona.operations.drift import measure_drift
 from persona.speech.shifts import FEWEST_LINES
 from persona.store.versions import Snapshot
-
-AsJson = Annotated[bool, typer.Option("--json", help="输出 JSON。")]
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

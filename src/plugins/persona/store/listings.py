@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from persona.core.chat import Chat, Person
+from persona.core.chat import Chat
 from persona.core.trace import Outcome, Trace
 from persona.store.database import Database
-from persona.store.reminders import Reminder
+from persona.store.reminders import Reminder, reminder_from
 from persona.store.states import State, Stored, parse_state
 from persona.store.tables import reminders, states, traces
 
@@ -103,11 +103,11 @@ class Listings:
         if chat:
             query = query.where(reminders.c.chat == str(chat))
         rows = await self._read(query.offset(start).limit(PAGE_SIZE + 1))
-        return Page.cut([_reminder(row) for row in rows], start)
+        return Page.cut([reminder_from(row) for row in rows], start)
 
     async def reminder(self, reminder_id: str) -> Reminder | None:
         rows = await self._read(self._reminders().where(reminders.c.id == reminder_id))
-        return _reminder(rows[0]) if rows else None
+        return reminder_from(rows[0]) if rows else None
 
     def _traces(self) -> sa.Select[Any]:
         return traces.select().where(traces.c.character == self._character)
@@ -123,7 +123,3 @@ class Listings:
 def _ended_in(outcomes: Collection[Outcome]) -> sa.ColumnElement[bool]:
     outcome: sa.ColumnElement[str] = sa.cast(traces.c.trace, _DOCUMENT.type)["outcome"].as_string()
     return outcome.in_([each.value for each in outcomes])
-
-
-def _reminder(row: sa.Row[Any]) -> Reminder:
-    return Reminder(row.id, Chat.parse(row.chat), Person(row.person, row.name), row.due, row.text)

@@ -62,7 +62,7 @@ class Reminders:
         if until:
             query = query.where(reminders.c.due <= until)
         await self._database.catch_up()
-        return [_reminder(row) for row in await self._database.read(query)]
+        return [reminder_from(row) for row in await self._database.read(query)]
 
     def _insert(self, reminder: Reminder) -> sa.Insert:
         return reminders.insert().values(
@@ -79,5 +79,5 @@ class Reminders:
         return reminders.delete().where(self._own, which)
 
 
-def _reminder(row: sa.Row[Any]) -> Reminder:
+def reminder_from(row: sa.Row[Any]) -> Reminder:
     return Reminder(row.id, Chat.parse(row.chat), Person(row.person, row.name), row.due, row.text)

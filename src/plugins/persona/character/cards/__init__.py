@@ -3,11 +3,10 @@
 from persona.character.cards.convert import CANON_ORIGIN, ORIGINAL, convert_card
 from persona.character.cards.export import as_card
 from persona.character.cards.png import PNG_SIGNATURE, with_card
-from persona.character.cards.reading import CHARX_FILE, card_in_charx, card_in_png, parse_card
+from persona.character.cards.reading import card_in_charx, card_in_png, parse_card
 
 __all__ = [
     "CANON_ORIGIN",
-    "CHARX_FILE",
     "ORIGINAL",
     "PNG_SIGNATURE",
     "as_card",

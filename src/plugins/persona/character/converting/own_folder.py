@@ -3,7 +3,7 @@
 from persona.character.converting.result import PICTURE_FILE, SOURCE_FOLDER, Conversion
 from persona.character.converting.tree import Tree
 from persona.character.lore import MAX_BOOK_BYTES
-from persona.character.model import OPTIONS_FILE, PERSONA_FILE, STYLE_FILE
+from persona.character.model import IDENTITY_FILES, PERSONA_FILE
 from persona.character.names import called
 from persona.character.persona_file import parse_persona
 from persona.core.errors import FileError
@@ -13,9 +13,7 @@ _FOLDERS = ("lore", "stickers", "avatar", SOURCE_FOLDER)
 
 
 def convert_own_folder(tree: Tree) -> Conversion:
-    texts = {
-        name: path for name in (PERSONA_FILE, STYLE_FILE, OPTIONS_FILE) if (path := tree.find(name))
-    }
+    texts = {name: path for name in IDENTITY_FILES if (path := tree.find(name))}
     files = {name: decode(tree.read(p, MAX_FILE_BYTES), p).encode() for name, p in texts.items()}
     persona = parse_persona(files[PERSONA_FILE].decode())[0]
     if persona.is_empty:

@@ -4,13 +4,12 @@ import re
 
 import sqlalchemy as sa
 
-from persona.character.model import OPTIONS_FILE, PERSONA_FILE, STYLE_FILE
+from persona.character.model import IDENTITY_FILES
 from persona.core.memory import Kind
 from persona.mind.growth.leanings import Leanings
 from persona.mind.growth.ledger import Ledger
 from persona.store.tables import memories, states
 
-IDENTITY_FILES = (PERSONA_FILE, STYLE_FILE, OPTIONS_FILE)
 AVATAR = re.compile(r"avatar/?[\w-]*\.(?:png|svg)", re.ASCII)
 
 _ROWS = {

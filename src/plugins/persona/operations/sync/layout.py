@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
 
-from persona.character.model import PERSONA_FILE, STYLE_FILE
+from persona.character.model import IDENTITY_FILES, PERSONA_FILE, STYLE_FILE
 from persona.core.memory import LASTING
 from persona.operations.bundle.folder import is_safe_path
 from persona.operations.bundle.format import (
@@ -17,7 +17,7 @@ from persona.operations.bundle.format import (
     parse_json,
     read_heading,
 )
-from persona.operations.bundle.public import AVATAR, IDENTITY_FILES
+from persona.operations.bundle.public import AVATAR
 from persona.operations.sync import pages
 from persona.operations.sync.git import Tree
 from persona.store.cells import Row
