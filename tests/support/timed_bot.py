@@ -5,12 +5,16 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import persona.app
+import apscheduler.schedulers.base
+
 from persona.cli import main
 from persona.core.clock import SystemClock
+from persona.operations import ticker
 
 CLOCK_FILE = "clock.txt"
 TIMED_COMMAND = (sys.executable, __file__)
+MACHINE_COMMAND = (*TIMED_COMMAND, "--whole-machine")
+"""The scheduler reads that clock too, as it would if the machine's own were set."""
 
 
 def set_clock(home, moment):
@@ -20,11 +24,19 @@ def set_clock(home, moment):
     draft.replace(Path(home) / CLOCK_FILE)
 
 
-class FileClock(SystemClock):
-    def now(self):
-        return datetime.now(UTC) + timedelta(seconds=float(Path(CLOCK_FILE).read_text()))
+def time_in_file():
+    return datetime.now(UTC) + timedelta(seconds=float(Path(CLOCK_FILE).read_text()))
+
+
+class MachineTime(datetime):
+    @classmethod
+    def now(cls, tz=None):
+        return time_in_file().astimezone(tz)
 
 
 if __name__ == "__main__":
-    persona.app.SystemClock = FileClock
+    if sys.argv[1] == MACHINE_COMMAND[-1]:
+        del sys.argv[1]
+        apscheduler.schedulers.base.datetime = ticker.datetime = MachineTime
+    SystemClock.now = staticmethod(time_in_file)  # on the class, whoever makes the clock
     main()

@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import UTC, timedelta
-from typing import Any
+from datetime import timedelta
 
 from persona.conversation.engine import Engine
 from persona.core.errors import StoreError
@@ -39,24 +38,18 @@ class Schedule:
             (BackgroundSync(troupe).push_if_due, 60),
         ]
         self._own: dict[Engine, list[tuple[Job, int]]] = {}
-        self._scheduler: Any = None
+        self._stop_ticking: Callable[[], None] | None = None
         self._running: dict[Job, asyncio.Task[None]] = {}
         self._failing: set[Job] = set()
 
     def start(self) -> None:
-        from apscheduler.schedulers.asyncio import AsyncIOScheduler
+        from persona.operations.ticker import Ticker  # only a bot that serves needs APScheduler
 
-        # By default a run that is a second late is skipped.
-        defaults = {"misfire_grace_time": None, "coalesce": True}
-        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults=defaults)
-        for seconds in _INTERVALS:
-            self._scheduler.add_job(self._launch, "interval", [seconds], seconds=seconds)
-        self._scheduler.start()
+        self._stop_ticking = Ticker(self._launch, _INTERVALS).stop
 
     async def stop(self) -> None:
-        if self._scheduler:
-            self._scheduler.pause()  # shutting down takes effect only on the loop's next round
-            self._scheduler.shutdown(wait=False)
+        if self._stop_ticking:
+            self._stop_ticking()
         for task in self._running.values():
             task.cancel()
         await asyncio.gather(*self._running.values(), return_exceptions=True)
