@@ -14,6 +14,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--faults", type=int, default=0, help="how many, in a long fault run")
+    parser.addoption("--fault-seed", type=int, default=1)
+
+
 @pytest.fixture
 def shared():
     """Public samples and evaluation sets, kept beside the project because of their licences."""

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from zoneinfo import ZoneInfo
 
 from persona.core.chat import Message
+from persona.core.errors import StoreError
 from persona.core.quoting import quoted
 from persona.core.text import one_line, shorten
 from persona.core.turn import Brief, Faculty, Marker, Objection, Reply, Turn
@@ -37,9 +38,13 @@ class Reminding(Faculty):
         if not self._is_asked(turn):
             return Brief()
         now = turn.at.astimezone(self._zone)
+        try:
+            pending = await self._pending(turn)
+        except StoreError:  # now above all, no promise may go out before it is stored
+            pending = []
         known = "、".join(
             describe(each.due.astimezone(self._zone), now) + quoted(each.text, 20)
-            for each in (await self._pending(turn))[:3]
+            for each in pending[:3]
         )
         return Brief(
             notes=(_HOW + (f"已经记着：{known}。" if known else ""),), no_early_bubble=True

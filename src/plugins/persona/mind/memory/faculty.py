@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from types import MappingProxyType
 
 from persona.core.chat import Chat, Message, Person
+from persona.core.errors import StoreError
 from persona.core.memory import PART_LENGTH, WORKING, Kind, Memory
 from persona.core.quoting import plain_name, quoted
 from persona.core.settings import Settings
@@ -61,7 +63,9 @@ class Remembering(Faculty):
         for memory in recalled.told:
             if memory.id in recalled.called_up and memory.chat == turn.chat:
                 self._memories.rows.database.write(self._memories.strengthen(memory))
-        labels = await self._probing.follow(turn, reply, recalled.fuzzy)
+        labels: list[str] = []
+        with suppress(StoreError):
+            labels += await self._probing.follow(turn, reply, recalled.fuzzy)
         if turn.new:  # with nobody's words to go on, it would be remembering its own invention
             arguments = dict.fromkeys(marker.argument for marker in reply.markers)
             for argument in list(arguments)[:_MAX_KEPT_A_TURN]:
@@ -87,9 +91,12 @@ class Remembering(Faculty):
             turn.chat, shorten(gist, PART_LENGTH), shorten("；".join(details), PART_LENGTH)
         )
         memory = said_in(turn, memory)
-        change = await self._memories.prepare(
-            memory, was_corrected=not numbers and corrects(turn.text)
-        )
+        try:
+            change = await self._memories.prepare(
+                memory, was_corrected=not numbers and corrects(turn.text)
+            )
+        except StoreError:  # the write can wait for the store, and a double is better than a loss
+            change = await self._memories.prepare_unchecked(memory)
         for number, old in enumerate(recalled.told, 1):
             is_ours = old.chat == turn.chat and old.id != change.memory.id
             if number in numbers and is_ours and may_correct(memory.teller, old):

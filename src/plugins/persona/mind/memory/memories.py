@@ -148,6 +148,11 @@ class Memories:
         statements += [self.rows.update(old.id, superseded=True) for old in outdated]
         return Change(memory, statements, lookup.terms, len(outdated))
 
+    async def prepare_unchecked(self, memory: Memory) -> Change:
+        """As a new one, for when the store cannot say what it has."""
+        lookup = await asyncio.to_thread(look_up, memory)
+        return Change(memory, [self.rows.insert(memory, lookup)], lookup.terms)
+
     def apply(self, change: Change) -> None:
         """Queue it, for a turn, which must not wait for the database."""
         for statement in change.statements:
