@@ -115,3 +115,10 @@ def test_what_is_written_is_read_back(home):
         assert (values["PERSONA__X"], values["PERSONA__Y"]) == (value, "it's")
 
     check()
+
+
+def test_a_value_may_name_another_as_dotenv_allows(tmp_path, monkeypatch):
+    monkeypatch.setenv("FROM_OUTSIDE", "外")
+    home = Home(tmp_path)
+    home.env_file.write_text("A=1\nB=${A}-${FROM_OUTSIDE}-${UNSET}-${UNSET:-a:b}-$A-${\n", "utf-8")
+    assert read_environment(home)["B"] == "1-外--a:b-$A-${"

@@ -18,8 +18,8 @@ def test_every_setting_has_a_default_and_a_description():
 @pytest.mark.parametrize(
     ("wrong", "right"),
     [
-        ("PERSONA__LLM__APIKEY", "PERSONA__LLM__API_KEY"),
-        ("PERSONA_LLM_MODEL", "PERSONA__LLM__MODEL"),
+        ("PERSONA__LLM__API_KAY", "PERSONA__LLM__API_KEY"),
+        ("PERSONA_LLM_MODLE", "PERSONA__LLM__MODEL"),
         ("PESONA__LLM__MODEL", "PERSONA__LLM__MODEL"),
         ("SUPERUSER", "SUPERUSERS"),
         ("ONEBOT_ACESS_TOKEN", "ONEBOT_ACCESS_TOKEN"),

@@ -3,10 +3,10 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
 from persona.core.errors import SettingsError
@@ -14,6 +14,11 @@ from persona.core.files import read_text, write_text
 from persona.core.home import Home
 from persona.core.lazy import lazy_pattern
 from persona.core.settings_loader import carried_over, current_name
+
+# dotenv takes quadratic time over quotes that never close, and over blanks inside a value.
+_MAX_CHARACTERS = 64_000
+_ENDLESS_BLANK = re.compile(r"[^\S\n]{500}")
+_VARIABLE = re.compile(r"\$\{([^${}:]*+)(?::-([^}]{0,500}+))?\}")
 
 # It takes in the whole value, so that a line inside quotes is never read as another assignment.
 _ASSIGNMENT = lazy_pattern(
@@ -74,11 +79,22 @@ def _quote(value: str) -> str:
 
 
 def _text_of(path: Path) -> str:
-    return _INVISIBLE.sub("", read_text(path) or "")
+    if len(text := read_text(path) or "") > _MAX_CHARACTERS:
+        raise _too_long(path)
+    if _ENDLESS_BLANK.search(text):
+        raise SettingsError(f"{path.name} 里有连续几百个空格", "删掉它们")
+    return _INVISIBLE.sub("", text)
+
+
+def _too_long(path: Path) -> SettingsError:
+    cause = f"{path.name} 的内容超过了 {_MAX_CHARACTERS} 字的上限"
+    return SettingsError(cause, "删减内容，并看看有没有反复引用的 ${…}")
 
 
 def _read(path: Path) -> dict[str, str]:
     text = _ASSIGNMENT.sub(_as_dotenv, _text_of(path))
+    values: dict[str, str] = {}
+    known, room = ChainMap(values, os.environ), _MAX_CHARACTERS
     for binding in parse_stream(io.StringIO(text)):
         source = binding.original.string
         # Skipping a line of ours would quietly put a default, or no token at all, in its place.
@@ -87,7 +103,21 @@ def _read(path: Path) -> dict[str, str]:
             raise SettingsError(
                 f"{path.name} 第 {line} 行读不懂", "写成 名字=值 的样子，引号要成对"
             )
-    return _filled(dotenv_values(stream=io.StringIO(text)))
+        if binding.key:  # as dotenv does it, but `A=${A}${A}` cannot double without end
+            pieces = list(_expanded(binding.value or "", known))
+            if (room := room - sum(map(len, pieces))) < 0:
+                raise _too_long(path)
+            values[binding.key] = "".join(pieces)
+    return _filled(values)
+
+
+def _expanded(value: str, known: Mapping[str, str]) -> Iterator[str]:
+    done = 0
+    for variable in _VARIABLE.finditer(value):
+        yield value[done : variable.start()]
+        yield known.get(variable[1], variable[2] or "")
+        done = variable.end()
+    yield value[done:]
 
 
 def _as_dotenv(assignment: re.Match[str]) -> str:

@@ -1,7 +1,8 @@
 """From the environment's flat names to validated settings, with errors in the operator's words."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -13,6 +14,9 @@ from persona.core.log import logger
 from persona.core.settings import Section, ServerSettings, Settings
 
 PREFIX = "PERSONA__"
+RENAMED: dict[str, str] = {}
+"""From a released name to today's. A setting that changes its name stays here for good."""
+
 _ALL_BUT_THE_SAME = 0.92
 
 _SectionT = TypeVar("_SectionT", bound=Section)
@@ -36,7 +40,7 @@ _PROBLEMS = {
 def load_settings(environment: Mapping[str, str], given: Mapping[str, Any] = {}) -> Settings:
     """`given` is a host's own nested `persona` configuration, which the environment overrides."""
     known = dict(setting_fields())
-    values = dict(_flatten(given, PREFIX, known)) | dict(environment)
+    values = carried_over(dict(_flatten(given, PREFIX, known))) | carried_over(environment)
     _warn_of_misspellings(values, [*known, *dict(setting_fields(ServerSettings, ""))])
     return _validate(Settings, values, PREFIX)
 
@@ -56,9 +60,37 @@ def setting_fields(
             yield prefix + name.upper(), field
 
 
-def _warn_of_misspellings(names: Iterable[str], known: list[str]) -> None:
-    for name in names:
+def current_name(name: str) -> str:
+    """For a former name, or one that is wrong only in its underscores. Any other stays."""
+    if not name.startswith("PERSONA_"):
+        return name
+    former = {_letters(old): new for old, new in RENAMED.items()}
+    return (_names_by_letters() | former).get(_letters(name), name)
+
+
+def carried_over(values: Mapping[str, Any]) -> dict[str, Any]:
+    """With each value under its current name too, unless that has one of its own."""
+    return {current_name(name): value for name, value in values.items()} | dict(values)
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "")
+
+
+@cache
+def _names_by_letters() -> dict[str, str]:
+    return {_letters(name): name for name, _ in setting_fields()}
+
+
+def _warn_of_misspellings(values: Mapping[str, Any], known: list[str]) -> None:
+    for name in values:
         if name in known:
+            continue
+        if (current := current_name(name)) != name:
+            if values[name] == values[current]:
+                logger.warning("{} 已当作 {} 来用，请改成后一种写法", name, current)
+            else:
+                logger.warning("{} 和 {} 是同一个设置，用的是后者的值", name, current)
             continue
         # Without our prefix a name is probably another program's, unless it is all but ours.
         cutoff = 0 if name.startswith("PERSONA_") else _ALL_BUT_THE_SAME
