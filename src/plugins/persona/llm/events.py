@@ -11,6 +11,7 @@ from persona.llm.errors import Fault, ModelError
 DONE: dict[str, Any] = {"type": "[DONE]"}
 
 _MAX_EVENT_BYTES = 1024 * 1024
+_MAX_EVENT_LINES = 200  # it is parsed again after each
 # Not `aiter_lines`: it also splits at U+2028 and U+0085, which JSON may hold unescaped.
 _LINE_END = re.compile(rb"\r\n?|\n")
 _OTHER_FIELDS = (b":", b"event:", b"id:", b"retry:")
@@ -18,9 +19,11 @@ _OTHER_FIELDS = (b":", b"event:", b"id:", b"retry:")
 
 async def read_events(body: AsyncIterator[bytes]) -> AsyncGenerator[dict[str, Any]]:
     event = b""  # the `data:` lines of an event that is not whole yet
-    document = b""  # what a server that ignores `stream` sends instead
+    event_lines = 0
+    document = bytearray()  # what a server that ignores `stream` sends instead
     async for line in _lines(body):
         if line.startswith(b"data:"):
+            event_lines = event_lines + 1 if event else 1
             event += line[5:].strip()
             if event == b"[DONE]":
                 event = b""
@@ -34,9 +37,9 @@ async def read_events(body: AsyncIterator[bytes]) -> AsyncGenerator[dict[str, An
             event = b""  # a keep-alive such as `data: ping`
         elif not line.startswith(_OTHER_FIELDS):
             document += line
-        if len(event) + len(document) > _MAX_EVENT_BYTES:
+        if len(event) + len(document) > _MAX_EVENT_BYTES or event_lines > _MAX_EVENT_LINES:
             break
-    if rest := event or document.strip():
+    if rest := event or bytes(document).strip():
         if (parsed := _parse(rest)) is None:
             raise ModelError(Fault.GARBLED, rest.decode(errors="replace"))
         yield parsed

@@ -8,6 +8,7 @@ from persona.core.files import decode
 
 MAX_BOOK_BYTES = 16 * 1024 * 1024
 MAX_NESTING = 64
+_MAX_BRACKETS = 1_000_000  # each may be a list, which takes twenty times its text in memory
 
 _SAMPLE = 64 * 1024
 _SURROGATE_HINT = re.compile(r"\\u[dD][89a-fA-F]")
@@ -40,6 +41,8 @@ def json_text(content: bytes, name: str) -> str:
 def parse_json(text: str, name: str) -> object:
     if not text.strip():
         raise FileError(f"{name} 是空的", "重新导出或保存一次")
+    if text.count("[") + text.count("{") > _MAX_BRACKETS:
+        raise FileError(f"{name} 里的括号超过了一百万个的上限", "确认没有放错文件，或拆成几个文件")
     if _SURROGATE_HINT.search(text):  # half an emoji could be neither sent nor stored
         text = _ESCAPES.sub(lambda escape: escape[1] or "", text)
     try:
