@@ -63,6 +63,7 @@ class QqClient:
         self.account = account
         self.actions = []
         self.answers = {"get_login_info": {"user_id": account, "nickname": "小号"}}
+        self.unanswered = set()
         self._read = {}
         self._changed = threading.Condition()
         headers = {"X-Self-ID": str(account), "X-Client-Role": "Universal"}
@@ -81,7 +82,10 @@ class QqClient:
 
     def post(self, post_type, **fields):
         event = {"time": int(time.time()), "self_id": self.account, "post_type": post_type}
-        self._socket.send(json.dumps(event | fields))
+        self.send_frame(json.dumps(event | fields))
+
+    def send_frame(self, text):
+        self._socket.send(text)
 
     def notice(self, notice_type, **fields):
         self.post("notice", notice_type=notice_type, **fields)
@@ -127,7 +131,8 @@ class QqClient:
             for frame in self._socket:
                 call = json.loads(frame)
                 action = Action(call["action"], call["params"], next(_ids))
-                self._socket.send(json.dumps(self._answer(action) | {"echo": call["echo"]}))
+                if action.name not in self.unanswered:
+                    self._socket.send(json.dumps(self._answer(action) | {"echo": call["echo"]}))
                 with self._changed:
                     self.actions.append(action)
                     self._changed.notify_all()

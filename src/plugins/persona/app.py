@@ -128,8 +128,8 @@ async def open_app(
         stack.push_async_callback(schedule.stop)
         if talking:
             await _get_ready(troupe, schedule)
-        forgetting = Forgetting(common, troupe.at_work)
         theater = Theater(troupe)
+        forgetting = Forgetting(common, troupe.at_work, theater)
         stack.push_async_callback(theater.close)
         desk = Desk(Services(troupe, theater, Invitations(common, states), weather, forgetting))
         engine = troupe.engine(home)

@@ -47,7 +47,7 @@ class Engine:
         """Whether it was said to the character. What another plugin has `taken` is only context."""
         if (room := await self.admit(message, outlet)) is None:
             return False
-        await hearing.resolve_quote(self.parts, room, message)
+        await hearing.resolve_quote(self.parts, room, message, outlet.account.number)
         standing = await self.standing(message.chat, outlet)
         if message.platform_id in room.recalled_early:
             self._note_recalled(message)
@@ -74,12 +74,12 @@ class Engine:
             self.parts.standings.put(chat, standing)
         return standing
 
-    async def recall(self, chat: Chat, platform_id: str) -> None:
+    async def recall(self, chat: Chat, platform_id: str, author: str) -> None:
         if not hearing.may_be_in(self.parts.settings.access, chat):
             return
         room = await self.rooms.enter(chat)
         room.recalled_early.append(platform_id)
-        if gone := await hearing.find_message(self.parts, room, platform_id):
+        if gone := await hearing.find_message(self.parts, room, platform_id, author):
             room.history.remove(gone)
             if self.floor.take_back(room, gone):
                 self._note_recalled(gone)
@@ -111,7 +111,11 @@ class Engine:
     async def reset(self, chat: Chat) -> None:
         """Clear the conversation. Raises `StoreError`, and then the stored part is still there."""
         room = await self.rooms.enter(chat)
+        was_sending = room.current is not None and room.current.committed
         self.fall_silent(chat)
+        if was_sending:
+            async with room.turn_lock:  # a bubble on its way still enters the history
+                pass
         room.history.replace([])
         await self.parts.faculties.reset(chat)
         if not self.parts.database.problem:

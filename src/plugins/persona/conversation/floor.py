@@ -53,7 +53,9 @@ class Floor:
         outcome: Outcome = Outcome.CANCELLED,
     ) -> None:
         room.requests = {key: each for key, each in room.requests.items() if not which(each)}
-        if room.current and which(room.current):
+        # A reply that is all said has nothing left to call off, and what it noted must be kept.
+        is_said = room.remembering.locked() and outcome is not Outcome.ERASED
+        if room.current and which(room.current) and not is_said:
             self._interrupt(room, outcome)
         elif room.current is None and room.busy:
             self._restart(room)

@@ -50,8 +50,11 @@ class Guards:
             now = self._clock.monotonic()
             self._exchanges.setdefault((chat, person), _Exchange(now)).answered_at = now
 
-    def forgive(self, chat: Chat, person: str) -> None:
+    def take_for_a_person(self, chat: Chat, person: str) -> None:
         self._exchanges.pop((chat, person), None)
+
+    def forgive(self, chat: Chat, person: str) -> None:
+        self.take_for_a_person(chat, person)
         self._turns.pop(chat, None)
         self._turns.pop(person, None)
 

@@ -32,25 +32,30 @@ def may_answer(access: AccessSettings, person: str) -> bool:
     ) and person not in access.block_users
 
 
-async def find_message(parts: Parts, room: Room, platform_id: str) -> Message | None:
+async def find_message(
+    parts: Parts, room: Room, platform_id: str, author: str = ""
+) -> Message | None:
     with contextlib.suppress(StoreError):
-        return room.history.find(platform_id) or await parts.transcripts.find(
+        return room.history.find(platform_id, author) or await parts.transcripts.find(
             room.chat, platform_id
         )
     return None
 
 
-async def resolve_quote(parts: Parts, room: Room, message: Message) -> None:
+async def resolve_quote(parts: Parts, room: Room, message: Message, account: str) -> None:
     if not (quote := message.quote):
         return
-    quoted = await find_message(parts, room, quote.platform_id)
+    author = quote.speaker.number if quote.speaker else ""
+    quoted = await find_message(parts, room, quote.platform_id, author)
     # Ids can collide, so where the client names another speaker, the client is right.
     if quoted and (quote.speaker or quoted.speaker).number == quoted.speaker.number:
         # Quoting a line that a provider refused must not bring it back into prompts.
         text = "" if quoted.withheld else quoted.text
         quote = Quote(quote.platform_id, quoted.speaker, text, quote.pictures or quoted.pictures)
-    elif quote.speaker and quote.speaker.number in parts.settings.access.block_users:
+    elif author in parts.settings.access.block_users:
         quote = Quote(quote.platform_id)
+    elif author == account and parts.home.cast.exists():  # another character may have said it
+        quote = Quote(quote.platform_id, quote.speaker)
     message.quote = quote._replace(text=shorten(quote.text, _QUOTE_CHARACTERS))
 
 

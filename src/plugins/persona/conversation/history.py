@@ -54,8 +54,10 @@ class History:
                 message.quote = Quote(message.quote.platform_id)
         self._keep([m for m in self._messages if person not in (m.speaker.number, m.answers)])
 
-    def find(self, platform_id: str) -> Message | None:
-        return next((m for m in reversed(self._messages) if m.platform_id == platform_id), None)
+    def find(self, platform_id: str, author: str = "") -> Message | None:
+        """Where ids collide: the author's, or else the latest."""
+        found = (m for m in reversed(self._messages) if m.platform_id == platform_id)
+        return max(found, key=lambda message: message.speaker.number == author, default=None)
 
     def name_of(self, number: str) -> str | None:
         spoken = (m.speaker for m in reversed(self._messages) if m.speaker.number == number)

@@ -50,7 +50,7 @@ _OCCASIONS = {
     Reason.NAMED: "最后说话的人提到了你的名字。是在跟你说就接，用不着你接话就 [[沉默]]。",
     Reason.FOLLOW_UP: "最后说话的人刚才在跟你聊。还是在跟你说就接，不是就 [[沉默]]。",
     Reason.INTERJECTED: "没人叫你。最后那条你真有话想说才接一句，只接那一条；没有就 [[沉默]]。",
-    Reason.POKED: "最后那个人戳了你一下，回几个字就好。",
+    Reason.POKED: "对方戳了你一下，回几个字就好。",
     Reason.WOKE: "最后的消息是你睡着的时候发来的，你刚醒看到，接这个。",
 }
 _SCRIPTS = {"zh-TW": "用繁體字和台灣的說法。", "zh-HK": "用繁體字和香港的說法。"}
@@ -228,5 +228,8 @@ def _notes(turn: Turn, transcript: Transcript, scene_lines: Sequence[str], pictu
         notes.append(f"{which}是{transcript.label(turn.new[-1].speaker)}对你说的，接这个。")
     if scene_lines:
         notes.append(f"这种时候你会：{'；'.join(scene_lines)}。")
-    notes.append(f"最多说 {turn.max_sentences} 句。" if turn.max_sentences else "一般一两句就够。")
+    if turn.max_sentences:
+        notes.append(f"最多说 {turn.max_sentences} 句。")
+    elif turn.scene is not Scene.POKED:  # which has asked for less
+        notes.append("一般一两句就够。")
     return "【现在】" + "".join(notes)

@@ -1,6 +1,7 @@
 """One chat while it is in memory: its history, and what waits for a turn."""
 
 import asyncio
+import re
 from collections import OrderedDict, deque
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,6 +13,8 @@ from persona.core.trace import Reason
 
 _REDELIVERY = timedelta(minutes=10)
 _MAX_REMEMBERED = 2000
+_WORDS_COMPARED = 200
+_MENTION = re.compile(r"@\S*")
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Room:
         self.current: Request | None = None
         self.worker: asyncio.Task[None] | None = None
         self.turn_lock = asyncio.Lock()
+        self.remembering = asyncio.Lock()
+        """Held from when a reply is all said until what it noted is kept."""
         self.thread: Thread | None = None
         self.stickers_sent: deque[str] = deque(maxlen=8)
         self.recalled_early: deque[str] = deque(maxlen=20)
@@ -54,10 +59,12 @@ class Room:
         return self.requests.get(key) or (current if is_open else None)
 
     def is_duplicate(self, message: Message) -> bool:
-        """Ids are hashes and can collide, so one counts only for its speaker, and not for long."""
+        """Ids are hashes and can collide, so one counts only with its words, and not for long."""
         if message.platform_id is None:
             return False
-        key = hash((message.platform_id, message.speaker.number))
+        # Only what stays the same once it is stored, where names are put in and the end is cut.
+        words = _MENTION.sub("", message.text)[:_WORDS_COMPARED]
+        key = hash((message.platform_id, message.speaker.number, words))
         earlier = self._delivered.get(key)
         if earlier is not None and abs(message.at - earlier) < _REDELIVERY:
             return True

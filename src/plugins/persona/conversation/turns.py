@@ -79,7 +79,8 @@ class Turns:
         trace.markers = [marker.name for marker in draft.markers]
         reply = Reply("\n".join(message.text for message in sender.messages), tuple(draft.markers))
         sender.commit()  # even to a silence: its markers must not take effect twice
-        trace.labels += await parts.faculties.absorb(turn, reply)
+        async with room.remembering:
+            trace.labels += await parts.faculties.absorb(turn, reply)
         if sender.messages:
             return Outcome.SPOKE
         if request.reason is Reason.FOLLOW_UP:

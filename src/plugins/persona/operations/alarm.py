@@ -77,7 +77,7 @@ class Alarm:
         request.scene, request.errand = Scene.UNPROMPTED, _Delivery(parts.reminders, reminder)
         request.occasion = (
             f"{plain_name(reminder.person.name)}托你在{when}提醒{quoted(reminder.text)}，"
-            + ("你错过了点，现在补上并说一声晚了。" if is_late else "现在到点了，把这件事说清楚。")
+            + ("你错过了点，现在补上并说一声晚了。" if is_late else "到点了，先把这件事说清楚。")
         )
         request.last_resort = f"{f'晚了点，{when}的提醒' if is_late else '到点了'}：{reminder.text}"
         self._engine.floor.enqueue(room, request)

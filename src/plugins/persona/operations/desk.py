@@ -1,5 +1,8 @@
 """Where a door hands in what happens in a chat."""
 
+import asyncio
+from weakref import WeakValueDictionary
+
 from persona.conversation.engine import Engine
 from persona.core.chat import Chat, Message
 from persona.core.outlet import Outlet
@@ -11,6 +14,7 @@ class Desk:
     def __init__(self, services: Services) -> None:
         self.services = services
         self._troupe = services.troupe
+        self._queues: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
 
     def connect(self, outlet: Outlet) -> None:
         """The account may have been with another process meanwhile, so nothing cached holds."""
@@ -20,11 +24,8 @@ class Desk:
     async def hear(self, message: Message, outlet: Outlet, *, taken: bool = False) -> bool:
         """Whether it was meant for the character. `taken` says that another plugin has used it."""
         account = outlet.account.number
-        if self._troupe.has_a_choice() and (
-            not message.chat.is_group or account in message.mentions
-        ):
-            await self._troupe.common.database.look_for_outside_changes()  # such as a new binding
-        engine = await self._engine(message.chat, outlet)
+        is_direct = not message.chat.is_group or account in message.mentions
+        engine = await self._engine(message.chat, outlet, afresh=is_direct)
         if (command := command_text(message, account)) is not None:
             await obey(command, message, outlet, engine, self.services)
             return True
@@ -37,8 +38,8 @@ class Desk:
             return on_stage
         return await engine.hear(message, outlet, taken=taken)
 
-    async def recall(self, chat: Chat, platform_id: str, outlet: Outlet) -> None:
-        await (await self._engine(chat, outlet)).recall(chat, platform_id)
+    async def recall(self, chat: Chat, platform_id: str, outlet: Outlet, author: str = "") -> None:
+        await (await self._engine(chat, outlet)).recall(chat, platform_id, author)
 
     async def mute(self, chat: Chat, outlet: Outlet, seconds: int, *, everyone: bool) -> None:
         await (await self._engine(chat, outlet)).mute(chat, outlet, seconds, everyone=everyone)
@@ -47,5 +48,11 @@ class Desk:
         self.services.theater.dismiss(chat)
         await (await self._engine(chat, outlet)).leave(chat)
 
-    async def _engine(self, chat: Chat, outlet: Outlet) -> Engine:
-        return await self._troupe.engine_for(chat, outlet.account.number)
+    async def _engine(self, chat: Chat, outlet: Outlet, *, afresh: bool = False) -> Engine:
+        # Reads end in any order. The lock is fair, so a chat's events keep theirs.
+        async with self._queues.setdefault(chat, asyncio.Lock()):
+            if afresh and self._troupe.has_a_choice():  # a binding may be new
+                await self._troupe.common.database.look_for_outside_changes()
+            engine = await self._troupe.engine_for(chat, outlet.account.number)
+            await engine.parts.standings.get(chat)
+            return engine

@@ -67,6 +67,7 @@ async def _review(parts: Parts, chat: Chat, lines: Sequence[Message], at_night: 
         ),
         await rows.recurring_thoughts(chat, (RECURRING, KEPT - 1)) if at_night else [],
         at_night,
+        parts.settings.zone,
     )
 
 
@@ -134,7 +135,7 @@ class _Judgment:
         people, gist = self._review.transcript.people, _text(entry.get("要点"), PART_LENGTH)
         about = people.get(_text(entry.get("谁"), 30))
         if not self._chat.is_group:
-            about = next(iter(people.values()), None)
+            about = next((p for p in people.values() if p.number == self._chat.number), None)
         if not gist or gist in seen or not (source := self._source_of(gist, about and about.name)):
             return []
         seen.add(gist)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from zoneinfo import ZoneInfo
 
 from persona.conversation.transcript import Transcript
 from persona.core.chat import Message
@@ -19,7 +21,7 @@ KEEPABLE = {
 
 _TRANSCRIPT_BUDGET, _LINE_LENGTH = 3400, 120
 _FIELDS = f"""\
-"摘要"：连同上次的摘要，这里聊过什么，200 字以内，写清谁是谁；
+"摘要"：连同上次的摘要，这里聊过什么，200 字以内，写清谁是谁，「明天」这类词换成日期；
 "未完"：还没有下文的话头，最多 3 条，没有就是 []；
 "记住"：值得长久记住的事，最多 8 条，每条是 {{"谁": 记录里的名字, "类型": {"/".join(KEEPABLE)}, \
 "要点": 一句话, "细节": 可以空着, "重要": 0 到 100}}。\
@@ -41,6 +43,7 @@ class Review:
     known: Sequence[Memory]
     thoughts: Sequence[Memory]
     at_night: bool
+    zone: ZoneInfo
 
 
 def digest_prompt(review: Review, portrait: Portrait) -> Prompt:
@@ -87,4 +90,9 @@ def _lines(review: Review) -> list[str]:
         if not review.lines[index].withheld and len(written[index]) < left:
             chosen.append(index)
             left -= len(written[index]) + 1
-    return [written[index] for index in sorted(chosen)]
+    days = groupby(sorted(chosen), lambda i: review.lines[i].at.astimezone(review.zone).date())
+    return [
+        line
+        for day, indexes in days
+        for line in (f"【{day.month}月{day.day}日】", *(written[index] for index in indexes))
+    ]

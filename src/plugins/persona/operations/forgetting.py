@@ -6,14 +6,18 @@ from persona.conversation.engine import Engine
 from persona.conversation.parts import Common
 from persona.core.chat import Chat
 from persona.core.log import logger
+from persona.operations.theater import Theater
 
 _CONFIRM_SECONDS = 5 * 60
 
 
 class Forgetting:
-    def __init__(self, common: Common, engines: Callable[[], Iterable[Engine]]) -> None:
+    def __init__(
+        self, common: Common, engines: Callable[[], Iterable[Engine]], theater: Theater
+    ) -> None:
         self._common = common
         self._engines = engines
+        self._theater = theater
         self._asked: dict[tuple[Chat, str], float] = {}
 
     def ask(self, chat: Chat, person: str) -> None:
@@ -26,6 +30,7 @@ class Forgetting:
 
     async def erase(self, person: str) -> None:
         """Raises `StoreError` if the store still has them."""
+        await self._theater.let_go_of(person)
         for engine in self._engines():
             await engine.let_go_of(person)
         await self._common.database.erase(person)

@@ -18,8 +18,8 @@ class _ChatBinding(State):
     key = "binding"
 
     member: str | None = None
-    seated: str | None = None
-    """Who has been hearing this chat, and so holds its switches and reminders."""
+    seats: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    """By account: who has been hearing this chat, and so holds its switches and reminders."""
 
 
 class _AccountBindings(State):
@@ -78,12 +78,12 @@ class Troupe:
             self._present.get(each) for each in (binding.member, by_account) if each is not None
         )
         engine = self.engine(next(filter(None, bound), self._default))
-        if (binding.seated or "") != engine.parts.home.member:
-            previous = self.engine(self.common.home.of(binding.seated or ""))
-            binding.seated = engine.parts.home.member
+        if (seated := binding.seats.get(account, "")) != engine.parts.home.member:
+            previous = self.engine(self.common.home.of(seated))
+            binding.seats[account] = engine.parts.home.member
             self._states.put(binding, chat)
             with contextlib.suppress(StoreError):
-                await _hand_over(chat, previous, engine)
+                await _hand_over(chat, account, previous, engine)
         return engine
 
     async def home_of(self, account: str) -> Home:
@@ -128,10 +128,13 @@ class Troupe:
         await self.accounts.close()
 
 
-async def _hand_over(chat: Chat, previous: Engine, engine: Engine) -> None:
+async def _hand_over(chat: Chat, account: str, previous: Engine, engine: Engine) -> None:
     """Switches, mutes and reminders belong to the chat. All else stays with each character."""
-    previous.fall_silent(chat)
     standing = await previous.parts.standings.get(chat)
-    engine.parts.standings.put(chat, standing.model_copy(update={"owed": ()}))
-    previous.parts.standings.put(chat, Standing())
+    if standing.account not in ("", account):
+        return  # it is still here, on an account of its own
+    previous.fall_silent(chat)
+    if standing != Standing():  # a blank must not replace what the newcomer was imported with
+        engine.parts.standings.put(chat, standing.model_copy(update={"owed": ()}))
+        previous.parts.standings.put(chat, Standing())
     engine.parts.reminders.take_over(chat, previous.parts.character)

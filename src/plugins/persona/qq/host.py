@@ -9,12 +9,12 @@ import tempfile
 from collections.abc import Mapping
 
 import nonebot
-from nonebot.adapters.onebot.v11 import Adapter
 
 from persona.core.errors import PersonaError, SettingsError
 from persona.core.log import log_to_stderr, logger
 from persona.core.settings import ServerSettings
 from persona.operations.checkup import client_instructions
+from persona.qq.adapter import LenientAdapter
 from persona.qq.entrances import refuse_open_listener
 
 
@@ -23,7 +23,7 @@ def serve(server: ServerSettings, environment: Mapping[str, str]) -> None:
     log_to_stderr(server.log_level)  # again: importing NoneBot has put its own sink in place
     _start_nonebot(server, environment)
     driver = nonebot.get_driver()
-    driver.register_adapter(Adapter)
+    driver.register_adapter(LenientAdapter)
     refuse_open_listener(driver)
     _require_free_port(server)
     # Not `persona`, which is imported already and so can no longer be loaded as a plugin.

@@ -24,7 +24,7 @@ async def take_notice(event: Event, outlet: QqOutlet, app: App) -> bool:
     if kind == "notify" and notice.get("sub_type") == "poke":
         return await _take_poke(notice, chat, outlet, app)
     if kind in ("group_recall", "friend_recall"):
-        await desk.recall(chat, str(notice.get("message_id")), outlet)
+        await desk.recall(chat, str(notice.get("message_id")), outlet, author=person)
     elif kind == "group_ban" and person in (account, "0"):
         seconds = 0 if notice.get("sub_type") == "lift_ban" else int(notice.get("duration") or -1)
         await desk.mute(chat, outlet, seconds, everyone=person == "0")

@@ -17,6 +17,8 @@ from persona.core.text import shorten, storable
 _ASK_SECONDS = 5
 _STALE_SECONDS = 5 * 60
 _PLAUSIBLE_TIME = 10**9
+_OLDEST_BACKLOG = timedelta(days=30)
+"""A message that claims to be older has a wrong stamp, and must not go unanswered for it."""
 
 
 class QqOutlet:
@@ -44,7 +46,8 @@ class QqOutlet:
         if not isinstance(event_time, int) or event_time < _PLAUSIBLE_TIME:
             return None
         age = now.timestamp() - self._skew - event_time
-        return timedelta(seconds=age) if age > _STALE_SECONDS else None
+        is_backlog = _STALE_SECONDS < age < _OLDEST_BACKLOG.total_seconds()
+        return timedelta(seconds=age) if is_backlog else None
 
     async def learn_name(self) -> None:
         if nickname := storable((await self.ask("get_login_info")).get("nickname")):

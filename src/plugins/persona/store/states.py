@@ -46,7 +46,10 @@ class States:
         self._database = database
         self._character = character
         self._chats: dict[Chat | None, dict[tuple[str, str], State | str]] = {}
+        self._loads: dict[Chat | None, object] = {}
+        """Reads under way. One that a change overtakes is struck out, and made again."""
         database.on_outside_change(self._chats.clear)
+        database.on_outside_change(self._loads.clear)
 
     async def get(self, kind: type[_StateT], chat: Chat | None, person: str = "") -> _StateT:
         """The one shared object: change it only to `put` it. Raises `StoreError`."""
@@ -66,6 +69,7 @@ class States:
         return await self.get(kind, chat)
 
     def put(self, state: State, chat: Chat | None, person: str = "") -> None:
+        self._loads.pop(chat, None)
         if chat in self._chats:
             self._chats[chat][person, state.key] = state
         row = {"character": self._character, "chat": _name(chat), "person": person}
@@ -78,6 +82,7 @@ class States:
         return _UPSERT.bindparams(**row, name=state.key, value=state.model_dump_json())
 
     def remove(self, kind: type[State], chat: Chat | None, person: str = "") -> None:
+        self._loads.pop(chat, None)
         self._chats.get(chat, {}).pop((person, kind.key), None)
         own = self._of(kind) & (states.c.chat == _name(chat)) & (states.c.person == person)
         self._database.write(states.delete().where(own))
@@ -106,11 +111,14 @@ class States:
         return (states.c.character == self._character) & (states.c.name == kind.key)
 
     async def _load(self, chat: Chat | None) -> dict[tuple[str, str], State | str]:
-        if chat not in self._chats:
+        while chat not in self._chats:
+            load = self._loads.setdefault(chat, object())
             await self._database.catch_up()
             own = (states.c.character == self._character) & (states.c.chat == _name(chat))
             rows = await self._database.read(states.select().where(own))
-            self._chats.setdefault(chat, {(row.person, row.name): row.value for row in rows})
+            if self._loads.get(chat) is load:
+                del self._loads[chat]
+                self._chats[chat] = {(row.person, row.name): row.value for row in rows}
         return self._chats[chat]
 
 

@@ -54,10 +54,12 @@ async def obey(
     text: str, message: Message, outlet: Outlet, engine: Engine, services: Services
 ) -> None:
     parts = engine.parts
-    if await engine.admit(message, outlet) is None or message.late:
+    if (room := await engine.admit(message, outlet)) is None or message.late:
         return
     if not parts.guards.admit_aside("command", message.speaker.number, _A_MINUTE):
         return
+    async with room.remembering:  # so that it finds what the last reply noted
+        pass
     await parts.database.look_for_outside_changes()
     standing = await engine.standing(message.chat, outlet)
     name, *rest = text.split(maxsplit=1) or ["help"]

@@ -30,6 +30,7 @@ async def _status(order: Order) -> str:
 async def _reset(order: Order) -> str:
     order.require_charge()
     order.services.theater.dismiss(order.chat)
+    order.parts.guards.take_for_a_person(order.chat, order.person)
     await order.engine.reset(order.chat)
     return "这段对话清空了，长期记忆还在。"
 
@@ -47,6 +48,7 @@ async def _quiet(order: Order) -> str:
 async def _wake(order: Order) -> str:
     order.require_charge()
     order.standing.quiet_until = order.standing.hushed_until = None
+    order.parts.guards.take_for_a_person(order.chat, order.person)
     return await order.saved("可以说话了。")
 
 

@@ -50,6 +50,14 @@ class Scene:
         is_idle = self._host.parts.clock.monotonic() - self._active_at > _IDLE_SECONDS
         return self.is_playing or (self.turns_left > 0 and not is_idle)
 
+    @property
+    def is_on_its_last_line(self) -> bool:
+        return self.is_playing and self.turns_left <= 1
+
+    @property
+    def asker(self) -> str | None:
+        return self._spender.person
+
     def play(self) -> None:
         self._active_at = self._host.parts.clock.monotonic()
         if not self.is_playing:
@@ -83,6 +91,7 @@ class Scene:
         parts, cue = self._host.parts, self.floor.cue
         typist = Typist(parts.settings.pace, parts.clock, parts.rng, parts.clock.monotonic())
         *history, last = await self._as_heard_by(actor)
+        answered = await self._ids_heard()
         turn = Turn(
             self._chat, Situation.usual_in(self._chat), parts.clock.now(), (last,), tuple(history)
         )
@@ -94,9 +103,11 @@ class Scene:
             self.turns_left, self.ending = 0, str(result.failure)
         elif text:
             await typist.type(text)
-            if await self._may_speak():
+            is_recalled = answered and answered[-1] not in await self._ids_heard()
+            # A new cue means that a person has spoken meanwhile, and is to be answered instead.
+            if not is_recalled and await self._may_speak() and self.floor.cue is cue:
                 await self._say(actor, result, text, to)
-        elif self.floor.cue is cue:
+        if not result.failure and self.floor.cue is cue:
             self.floor.passed(actor)
         if result.trace.outcome is Outcome.SPOKE and not result.trace.sent:
             result.trace.outcome = Outcome.NOTHING_TO_SEND
@@ -122,25 +133,28 @@ class Scene:
     async def _say(self, actor: Actor, result: Rehearsal, text: str, to: Person | None) -> None:
         opening = [] if actor in self._introduced else result.opening
         self._introduced.add(actor)
+        is_host = actor is self.floor.actors[0]
+        speaker = self._outlet.account if is_host else actor.person
+        message = Message(self._chat, speaker, text, self._host.parts.clock.now(), own=is_host)
+        self.note(message, Line(actor.person, to))  # first: an answer can overtake the receipt
         for line in (*opening, text):
             try:
                 bubble = Bubble((redact(f"{actor.person.name}：{line}"),))
                 platform_id = await self._outlet.send(self._chat, bubble)
             except SendUnconfirmed:
                 platform_id = None
-        is_host = actor is self.floor.actors[0]
-        speaker = self._outlet.account if is_host else actor.person
-        message = Message(self._chat, speaker, text, self._host.parts.clock.now(), own=is_host)
         message.platform_id, message.answers = platform_id, self._spender.person
         (await self._host.rooms.enter(self._chat)).history.add(message)
         result.trace.sent.append(message.id)
         self._active_at = self._host.parts.clock.monotonic()
-        self.note(message, Line(actor.person, to))
 
     def note(self, message: Message, line: Line) -> None:
         if line.to:
             self._addressees[message.id] = line.to
         self.floor.said(line, message.text)
+
+    async def _ids_heard(self) -> list[str]:
+        return [each.id for each in (await self._host.rooms.enter(self._chat)).history.messages]
 
     async def _as_heard_by(self, actor: Actor) -> list[Message]:
         """What was said aloud, with this actor's lines as its own."""

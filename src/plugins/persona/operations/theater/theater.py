@@ -72,11 +72,13 @@ class Theater:
         if host.parts.faculties.is_urgent(message):  # the play is over, and the host answers
             scene.stop()
             return None
+        account = outlet.account.number
+        to_host = account in message.mentions or not message.chat.is_group
+        if to_host and scene.is_on_its_last_line:  # no turn is left to answer in
+            return None
         if (room := await host.admit(message, outlet)) is None:
             return False
-        account = outlet.account.number
         named = scene.floor.named_in(message.text, but=message.speaker)
-        to_host = account in message.mentions or not message.chat.is_group
         put_names_in(message, room, account)
         room.history.add(message)
         addressee = next(iter(named), scene.floor.actors[0] if to_host else None)
@@ -90,6 +92,14 @@ class Theater:
         if scene := self.scene(chat):
             self._scenes.pop(chat).stop()
         return scene is not None
+
+    async def let_go_of(self, person: str) -> None:
+        """End the scenes that they asked for, which write under their number."""
+        theirs = [chat for chat, scene in self._scenes.items() if scene.asker == person]
+        tasks = [task for chat in theirs if (task := self._scenes[chat].task)]
+        for chat in theirs:
+            self.dismiss(chat)
+        await asyncio.gather(*tasks, return_exceptions=True)
 
     def tasks(self) -> list[asyncio.Task[None]]:
         return [scene.task for scene in self._scenes.values() if scene.task and scene.is_playing]
