@@ -1,6 +1,10 @@
 import pytest
 
-from persona.mind.memory.likeness import says_the_same
+from persona.mind.memory.likeness import essence
+
+
+def says_the_same(first, second):
+    return essence(first) == essence(second)
 
 
 @pytest.mark.parametrize(

@@ -131,9 +131,9 @@ def test_the_dictionary_is_loaded_late_and_quietly():
 import sys
 from persona.mind.memory import dictionary, index, likeness, words
 index.search([index.Index()], "我对什么过敏", 5)
-likeness.says_the_same("猫", "狗")
+likeness.essence("猫")
 assert not dictionary._by_initial
-words.warm_up()
+words.terms("记忆")
 assert dictionary._by_initial and "jieba" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)

@@ -7,6 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
 
+from persona.core.numerals import value_of
 from persona.core.text import one_line, shorten
 
 PIECE_LENGTH = 6000
@@ -14,8 +15,6 @@ PIECE_LENGTH = 6000
 
 _LONGEST_CHAPTER = 4 * PIECE_LENGTH  # it is committed whole, so an interruption wastes no more
 _LONGEST_HEADING, _LONGEST_MARK, _SHORTEST_PREFACE = 60, 40, 200
-_DIGITS = "零一二三四五六七八九"
-_UNITS = {"十": 10, "百": 100, "千": 1000}
 _N = "[0-9零〇○一二两兩三四五六七八九十廿卅百千万萬壹贰貳叁參肆伍陆陸柒捌玖拾佰仟]{1,9}"
 _ORNAMENTS = " \t#*=-_—~☆★◆◇●■□▲§、【】[]〖〗《》<>"
 _VOLUME = rf"(?:第 ?{_N} ?[卷部集篇册]|卷{_N})"
@@ -117,22 +116,10 @@ def _is_title(title: str | None) -> bool:
 
 def _counts_up(found: dict[int, re.Match[str]]) -> bool:
     steps = [
-        _value(match["n"]) == _value(earlier["n"]) + 1 and index > before + 1
+        value_of(match["n"]) == value_of(earlier["n"]) + 1 and index > before + 1
         for (before, earlier), (index, match) in pairwise(found.items())
     ]
     return bool(steps) and sum(steps) >= 0.4 * len(steps)  # under half: contents may come first
-
-
-def _value(numeral: str) -> int:
-    if numeral.isdecimal():
-        return int(numeral)
-    total = digit = 0
-    for character in numeral:
-        if character in _UNITS:
-            total, digit = total + (digit or 1) * _UNITS[character], 0
-        else:
-            digit = digit * 10 + max(_DIGITS.find(character), 0)
-    return total + digit
 
 
 def _cut(text: str, limit: int) -> list[str]:

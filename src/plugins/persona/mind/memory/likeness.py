@@ -4,11 +4,11 @@ import re
 
 from persona.core.folding import fold
 from persona.core.lazy import lazy_pattern
+from persona.core.numerals import value_of
 from persona.core.text import HAN
 
 _PIECE = lazy_pattern(rf"[{HAN}]|[-+]?\d+(?:[.:]\d+)*|[^\W\d_{HAN}]+[+#]*|[\U0001f300-\U0001faff]")
 _NUMERALS = lazy_pattern("[一二两三四五六七八九十]{1,3}(?=[月日号岁点年个只次斤])")
-_DIGITS = {numeral: value for value, numeral in enumerate("一二三四五六七八九", 1)} | {"两": 2}
 _REWORDINGS = [
     (lazy_pattern(pattern), plain)
     for pattern, plain in (
@@ -30,13 +30,8 @@ _REWORDINGS = [
 ]
 
 
-def says_the_same(first: str, second: str) -> bool:
-    """True if only fillers, spelling or plain synonyms differ. Order counts: who likes whom."""
-    return essence(first) == essence(second)
-
-
 def essence(text: str) -> str:
-    """What `says_the_same` compares, for looking a text up among many."""
+    """The same where only fillers, spelling or plain synonyms differ. Word order counts."""
     plain = _NUMERALS.sub(_in_digits, fold(text))
     for pattern, replacement in _REWORDINGS:
         plain = pattern.sub(replacement, plain)
@@ -45,7 +40,7 @@ def essence(text: str) -> str:
 
 
 def _in_digits(match: re.Match[str]) -> str:
-    tens, ten, ones = match[0].rpartition("十")
+    tens, _, ones = match[0].rpartition("十")
     if len(tens) > 1 or len(ones) > 1 or tens == "十":  # 三四个 is a range
         return match[0]
-    return str((_DIGITS.get(tens, 1) * 10 if ten else 0) + _DIGITS.get(ones, 0))
+    return str(value_of(match[0]))

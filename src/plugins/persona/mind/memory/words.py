@@ -16,11 +16,6 @@ _MAX_CHARACTERS = 2000
 _RUN = lazy_pattern(rf"([{HAN}]+)|\d+|[^\W\d_{HAN}]+")
 
 
-def warm_up() -> None:
-    """Load the dictionary now, which the first text would otherwise wait for. Blocks."""
-    terms("记忆")
-
-
 def terms(text: str) -> str:
     """A text's terms, each once, with spaces between them. They reveal the text, so erase both."""
     found: list[str] = []

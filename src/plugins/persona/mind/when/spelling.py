@@ -2,12 +2,13 @@
 
 import re
 
+from persona.core.numerals import value_of, with_arabic_digits
+
 LONGEST_TIME = 80
 """Characters. Nothing longer is a time, a duration or a date."""
 
-_DIGITS = str.maketrans("零〇一二两三四五六七八九", "001223456789")
 _NUMERAL = re.compile("[零〇一二两三四五六七八九十百廿卅]+")
-_COUNTED = re.compile(r"(?:([1-9])百0?)?(?:([1-9]?)(十))?([1-9]?)")
+_COUNTED = re.compile(r"(?:([1-9])百0?)?([1-9]?十)?([1-9]?)")
 
 
 def with_digits(folded: str) -> str:
@@ -16,12 +17,12 @@ def with_digits(folded: str) -> str:
 
 
 def _arabic(numeral: str) -> str:
-    digits = numeral.replace("廿", "二十").replace("卅", "三十").translate(_DIGITS)
+    digits = with_arabic_digits(numeral)
     if digits.isdigit() and (len(digits) in (1, 4) or digits[0] == "0"):  # 八, 二〇二六, 零五
         return digits
     if not (match := _COUNTED.fullmatch(digits)):
         return numeral
-    hundreds, tens, ten, ones = match.groups()
+    hundreds, ten, ones = match.groups()
     if hundreds and ones and not ten and "0" not in digits:  # 一百二 is 120
         return f"{hundreds}{ones}0"
-    return str(int(hundreds or 0) * 100 + (int(tens or 1) * 10 if ten else 0) + int(ones or 0))
+    return str(value_of(numeral))
