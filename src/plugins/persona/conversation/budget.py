@@ -56,7 +56,7 @@ class Spender:
 class _Told(State):
     key = "budget_told"
 
-    days: dict[str, date] = {}  # noqa: RUF012 - pydantic copies defaults
+    days: dict[str, date] = {}
 
 
 class Budget:

@@ -34,7 +34,7 @@ class Standing(State):
     account: str = ""
     """The one that last heard this chat, and so can speak first in it."""
     interjects: bool = False
-    greets: set[Reason] = set()  # noqa: RUF012 - pydantic copies defaults
+    greets: set[Reason] = set()
     """The occasions on which it may speak first."""
     quiet_hours: Span | None = None
     daily_tokens: int | None = None

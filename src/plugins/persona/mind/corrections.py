@@ -30,7 +30,7 @@ class Corrections(State):
 
     key = "corrections"
 
-    items: list[Correction] = []  # noqa: RUF012 - pydantic copies defaults
+    items: list[Correction] = []
 
 
 class CorrectionTimes(State):
@@ -38,7 +38,7 @@ class CorrectionTimes(State):
 
     key = "correction_times"
 
-    moments: list[datetime] = []  # noqa: RUF012 - pydantic copies defaults
+    moments: list[datetime] = []
 
 
 class Heeding(Faculty):

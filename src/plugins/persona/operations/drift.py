@@ -25,7 +25,7 @@ class _Warned(State):
     key = "drift"
 
     checked: date | None = None
-    seen: dict[str, date] = {}  # noqa: RUF012 - pydantic copies defaults
+    seen: dict[str, date] = {}
 
 
 @dataclass(frozen=True)

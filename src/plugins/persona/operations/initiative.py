@@ -27,7 +27,7 @@ _WAKING_SECONDS = 300
 class Spoken(State):
     key = "spoken_first"
 
-    times: list[tuple[datetime, Reason]] = []  # noqa: RUF012 - pydantic copies defaults
+    times: list[tuple[datetime, Reason]] = []
     held_back: tuple[str, Reason] | None = None
     """The day and cause of the last occasion that it let pass, so that one trace says so."""
 

@@ -35,7 +35,7 @@ class Invitation(BaseModel):
 class _Waiting(State):
     key = "invitations"
 
-    invitations: list[Invitation] = []  # noqa: RUF012 - pydantic copies defaults
+    invitations: list[Invitation] = []
 
 
 class Invitations:

@@ -41,7 +41,7 @@ class Dates(State):
     key = "dates"
 
     name: str = ""
-    days: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    days: dict[str, str] = {}
 
 
 class City(State):

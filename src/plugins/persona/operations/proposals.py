@@ -49,7 +49,7 @@ class Proposal(BaseModel, frozen=True):
 class _Proposals(State):
     key = "proposals"
 
-    items: list[Proposal] = []  # noqa: RUF012 - pydantic copies defaults
+    items: list[Proposal] = []
 
 
 async def propose(

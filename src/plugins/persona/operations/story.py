@@ -34,7 +34,7 @@ _MOST_PROPOSALS = 10
 class _Bookmarks(State):
     key = "story_bookmarks"
 
-    read: dict[str, list[str]] = {}  # noqa: RUF012 - pydantic copies defaults
+    read: dict[str, list[str]] = {}
     """The fingerprints of the chapters that are in memory, by book."""
 
 

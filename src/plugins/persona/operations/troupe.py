@@ -18,14 +18,14 @@ class _ChatBinding(State):
     key = "binding"
 
     member: str | None = None
-    seats: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    seats: dict[str, str] = {}
     """By account: who has been hearing this chat, and so holds its switches and reminders."""
 
 
 class _AccountBindings(State):
     key = "account_bindings"
 
-    members: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    members: dict[str, str] = {}
 
 
 class Troupe:

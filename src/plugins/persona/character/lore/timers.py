@@ -16,7 +16,7 @@ class StoredTimers(State):
     """How many messages the chat has had, up to the last one counted."""
     last_id: str = ""
     last_at: datetime | None = None
-    fired_at: dict[str, int] = {}  # noqa: RUF012 (pydantic copies it)
+    fired_at: dict[str, int] = {}
 
     def counted_after(self, messages: Sequence[Message]) -> int | None:
         """How many of them are new, unless the last one counted has left the history."""

@@ -24,7 +24,7 @@ class Mood:
 
 
 class Feelings(Faculty):
-    markers = {MARKER: GUIDE}  # noqa: RUF012 - never changed
+    markers = {MARKER: GUIDE}
 
     def __init__(
         self,

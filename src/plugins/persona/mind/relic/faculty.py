@@ -51,7 +51,7 @@ _INSTEAD = {
 class Visits(State):
     key = "relic_visits"
 
-    told: dict[Cause, AwareDatetime] = {}  # noqa: RUF012 - pydantic copies defaults
+    told: dict[Cause, AwareDatetime] = {}
     last_at: AwareDatetime | None = None
     turns: int = 0
     """In this sitting."""

@@ -34,7 +34,7 @@ class Synced(State):
     key = "synced"
 
     remote: str = ""
-    places: dict[Place, Agreed] = {}  # noqa: RUF012 - pydantic copies defaults
+    places: dict[Place, Agreed] = {}
 
     def is_level_with(self, trees: Mapping[Place, Tree]) -> bool:
         return all(
