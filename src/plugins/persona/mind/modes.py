@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from persona.core.chat import Message
+from persona.core.folding import simplified
 from persona.core.hours import Hours
 from persona.core.lazy import lazy_pattern
 from persona.core.modes import Mode
@@ -27,17 +28,15 @@ _UNANSWERED, _ONE_SITTING = timedelta(minutes=5), timedelta(minutes=30)
 _READ_AT_MOST = 500
 _LONGEST_TERSE = 60
 
-_WEARY = lazy_pattern(
-    "睡不[着著]|失眠|[没沒]睡|熬夜|加班|(?<![不积積连連拖])累|[好很太真][困睏]|[困睏][死了]"
-)
+_WEARY = lazy_pattern("睡不着|失眠|没睡|熬夜|加班|(?<![不积连拖])累|[好很太真]困|困[死了]")
 _NOSTALGIC = lazy_pattern(
-    r"(?<![\d点點天号號午周週月])以前|[从從]前|那次|那年|那[时時]候|[当當][年初]|小[时時]候"
-    "|[还還][记記]得|[记記]不[记記]得|[旧舊老]照片"
+    r"(?<![\d点天号午周月])以前|从前|那次|那年|那时候|当[年初]|小时候"
+    "|还记得|记不记得|[旧老]照片"
 )
-_EARLIER = lazy_pattern("上次|上回|之前|那天|[说說聊提讲講][过過]")
+_EARLIER = lazy_pattern("上次|上回|之前|那天|[说聊提讲]过")
 _OBJECTION = lazy_pattern(
-    "你[记記说說搞弄][错錯]|你(?:才|根本)?不[会會][这這][么麼样樣][说說讲講]|不像你[会會]?[说說]的"
-    "|我(?:可|才|根本)?[没沒](?:有)?(?:[这這][么麼样樣])?[说說][过過]|你(?:根本)?不懂我|你[别別][乱亂瞎胡][说說编編]"
+    "你[记说搞弄]错|你(?:才|根本)?不会这[么样][说讲]|不像你会?说的"
+    "|我(?:可|才|根本)?没(?:有)?(?:这[么样])?说过|你(?:根本)?不懂我|你别[乱瞎胡][说编]"
 )
 _MENTION = lazy_pattern(r"@\S+")
 _FACE = lazy_pattern(
@@ -71,7 +70,7 @@ class Modes(Faculty):
 
 
 def _mode_of(turn: Turn, local: datetime) -> Mode | None:
-    text, reading = turn.text[-_READ_AT_MOST:], turn.signal(Reading) or Reading()
+    text, reading = simplified(turn.text[-_READ_AT_MOST:]), turn.signal(Reading) or Reading()
     if is_hostile(reading) or _OBJECTION.search(text):
         return Mode.CONFLICT
     if _has_gone_quiet(turn):

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from persona.core.folding import simplified
 from persona.core.lazy import lazy_pattern
 from persona.core.turn import Portrait
 from persona.mind.bounds import clamp
@@ -9,24 +10,20 @@ from persona.mind.bounds import clamp
 _FEMALE, _MALE, _UNSTATED = 62, 38, 50
 _SHAMELESS, _BOLD, _SHY = 0, 20, 72
 
-_GENDER_LABELS = ("", "性别", "性別", "身份", "身分", "gender", "sex")
-_GENDER = lazy_pattern(
-    r"(?:性[别別]|\d{1,3}[岁歲]的?)?(?:([女男])(?:性|生|孩子?|的)?|(female|male))"
-)
+_GENDER_LABELS = ("", "性别", "身份", "身分", "gender", "sex")
+_GENDER = lazy_pattern(r"(?:性别|\d{1,3}岁的?)?(?:([女男])(?:性|生|孩子?|的)?|(female|male))")
 _CLAUSE_END = lazy_pattern(r"[\s，,。；;、（）()｜|]+")
-_NUMBER = lazy_pattern(r"羞[耻恥]度[ ：:=为為是]{0,3}(\d{1,3}(?:\.\d{1,3})?)")
+_NUMBER = lazy_pattern(r"羞耻度[ ：:=为是]{0,3}(\d{1,3}(?:\.\d{1,3})?)")
 _SHAMELESS_WORDS = lazy_pattern(
-    "不知羞|[没沒]羞[没沒]臊|(?:毫[无無]|[没沒]有?)羞[耻恥]|(?:从|從|完全|永[远遠]|根本)[来來]?不[会會]?害[羞臊]"
+    "不知羞|没羞没臊|(?:毫无|没有?)羞耻|(?:从|完全|永远|根本)来?不会?害[羞臊]"
 )
-_BOLD_WORDS = lazy_pattern(
-    "厚[脸臉]皮|[脸臉]皮[很超特]?厚|大大咧咧|社牛|羞[耻恥][度心感][很偏极極]?低"
-)
+_BOLD_WORDS = lazy_pattern("厚脸皮|脸皮[很超特]?厚|大大咧咧|社牛|羞耻[度心感][很偏极]?低")
 _SHY_WORDS = lazy_pattern(
-    "害[羞臊]|怕羞|羞[涩澀]|[腼靦][腆覥]|[脸臉]皮[很超特]?薄|[脸臉][红紅]|傲[娇嬌]|社恐|不[禁经經][夸誇]"
-    "|羞[耻恥][度心感][很偏极極]?[高强強]"
+    "害[羞臊]|怕羞|羞涩|腼[腆觍]|脸皮[很超特]?薄|脸红|傲娇|社恐|不[禁经]夸"
+    "|羞耻[度心感][很偏极]?[高强]"
 )
-_DENIED = lazy_pattern("(?:不|[没沒]|很少|[难難]得)[是会會太算怎么麼容易有那]{0,4}$")
-_OF_OTHERS = lazy_pattern("[对對]方|[别別]人|有人|朋友|群友|[讨討][厌厭]|受不了|[逗让讓]")
+_DENIED = lazy_pattern("(?:不|没|很少|难得)[是会太算怎么容易有那]{0,4}$")
+_OF_OTHERS = lazy_pattern("对方|别人|有人|朋友|群友|讨厌|受不了|[逗让]")
 
 
 def trait_of(portrait: Portrait) -> float:
@@ -35,6 +32,7 @@ def trait_of(portrait: Portrait) -> float:
 
 @lru_cache(maxsize=32)
 def _trait(identity: tuple[str, ...], personality: tuple[str, ...]) -> float:
+    identity, personality = tuple(map(simplified, identity)), tuple(map(simplified, personality))
     for line in (*personality, *identity):
         if stated := _NUMBER.search(line):
             number = float(stated[1])
