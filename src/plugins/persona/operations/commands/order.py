@@ -14,8 +14,8 @@ from persona.mind.weather import Weather
 from persona.mind.when import describe
 from persona.operations.forgetting import Forgetting
 from persona.operations.invitations import Invitations
-from persona.operations.theater import Theater
 from persona.operations.teaching import Teaching
+from persona.operations.theater import Theater
 from persona.operations.troupe import Troupe
 
 
