@@ -126,8 +126,9 @@ async def test_a_missed_answer_is_pointed_at(world):
 
 async def test_a_recalled_message_takes_its_memory_along(world):
     world.model.say("哦[[记住:阿青下周辞职]]")
+    await world.start(PACE=1)
     said = await world.post("我下周辞职", at=True)
-    await world.settle()
+    await world.say("别跟人说")
     await world.app.desk.recall(GROUP, said.platform_id, world)
     assert "下周" not in await notes_for(world, "谁要辞职")
     assert await stored(world) == []

@@ -42,6 +42,15 @@ async def test_switches_and_reminders_stay_with_the_chat(world, snow):
     assert ("名字：大雪" in world.prompt, "收衣服" in world.prompt) == (True, True)
 
 
+async def test_a_recall_after_a_switch_reaches_the_character_that_heard_it(world, snow):
+    said = await world.post("发错群的话")
+    await world.command("use 大雪")
+    await world.app.desk.recall(GROUP, said.platform_id, world)
+    await world.command("use default")
+    await world.ask("在吗")
+    assert "发错群的话" not in world.prompt
+
+
 async def test_an_ambiguous_name_is_asked_about(world, snow):
     assert add_member(world.home, "大雪", "DAXUE", "minimal").member == "DAXUE-02"
     answer = await world.command("use 大雪")

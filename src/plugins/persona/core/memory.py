@@ -62,7 +62,7 @@ class Memory:
     source: str = "operator"
     """`chat`, `sleep`, `operator` or `import`."""
     origin: str = ""
-    """The id of the message that it came from, or a mark such as a chapter's."""
+    """The ids of the messages that it came from, or a mark such as a chapter's."""
     salience: int = 40
     strength: int = 40
     recalls: int = 0

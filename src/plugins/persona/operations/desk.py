@@ -39,7 +39,12 @@ class Desk:
         return await engine.hear(message, outlet, taken=taken)
 
     async def recall(self, chat: Chat, platform_id: str, outlet: Outlet, author: str = "") -> None:
-        await (await self._engine(chat, outlet)).recall(chat, platform_id, author)
+        present = await self._engine(chat, outlet)
+        for (
+            engine
+        ) in self._troupe.at_work():  # another character may have heard it, before a switch
+            if engine is present or engine.rooms.find(chat):
+                await engine.recall(chat, platform_id, author)
 
     async def mute(self, chat: Chat, outlet: Outlet, seconds: int, *, everyone: bool) -> None:
         await (await self._engine(chat, outlet)).mute(chat, outlet, seconds, everyone=everyone)

@@ -87,8 +87,8 @@ class MemoryRows:
     def clear(self, scope: Scope, kinds: Collection[Kind] = frozenset(Kind)) -> sa.Delete:
         return memories.delete().where(self._own, scope.condition, memories.c.kind.in_(kinds))
 
-    def delete_from(self, chat: Chat, origin: str) -> sa.Delete:
-        return self.clear(Scope(chat)).where(memories.c.origin == origin)
+    def delete_from(self, chat: Chat, message_id: str) -> sa.Delete:
+        return self.clear(Scope(chat)).where(memories.c.origin.contains(message_id))
 
     def expire(self, kind: Kind, before: datetime, under_salience: int = 101) -> sa.Delete:
         old = (memories.c.at < before) & (memories.c.salience < under_salience)

@@ -120,7 +120,7 @@ def said_in(turn: Turn, memory: Memory) -> Memory:
         teller=speaker.number,
         involves=frozenset(person.number for person in named),
         source="chat",
-        origin=turn.new[-1].id,
+        origin=" ".join(message.id for message in turn.new),
     )
 
 
