@@ -1,6 +1,7 @@
 """What the pages show, and that showing it changes nothing."""
 
 import html
+import json
 import re
 import subprocess
 import sys
@@ -53,7 +54,6 @@ async def test_looking_changes_nothing_and_shows_no_key_thought_or_markup(consol
     await live_a_little(console, Person("20001", MARKUP))
     await console.ask(f"{MARKUP}你好", BAI)
     await console.submit("/playground/say", text=MARKUP)
-    await console.page("/character?as=MOMO-01")  # the engine keeps a copy of a file it first reads
     before, calls = await everything(console), len(model.requests)
     pages = await crawl(console)
     assert (await everything(console), len(model.requests)) == (before, calls)
@@ -63,6 +63,18 @@ async def test_looking_changes_nothing_and_shows_no_key_thought_or_markup(consol
         assert not any(each in page for each in (KEY, TOKEN, THOUGHT, MARKUP)), address
         assert not re.search(r"<script(?! src=)|<style| style=| on\w+=|(?:src|href)=.http", page)
     assert sum(html.escape(MARKUP) in page for page in pages.values()) > 5
+
+
+async def test_an_edit_that_a_page_saw_first_is_kept_as_last_good_by_the_next_turn(console):
+    file = console.home.character / "PERSONA.md"
+    file.write_text(edited := file.read_text("utf-8").replace("花店", "书店"), "utf-8")
+    before = await everything(console)
+    await crawl(console)
+    for path in ("/character/check", "/character/preview"):  # the editor asks as it opens
+        assert "html" in await console.submit(path, text=edited)
+    assert await everything(console) == before
+    await console.ask("在吗", BAI)
+    assert (console.home.data / "last-good" / "PERSONA.md").read_text("utf-8") == edited
 
 
 async def test_every_page_opens_with_nothing_to_show_and_in_protected_mode(console):
@@ -164,3 +176,18 @@ def test_the_pages_are_not_imported_at_start():
     code = "import sys, persona.console.entrance; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"jinja2", "prometheus_client", "persona.console.web"} & set(loaded)
+
+
+async def test_set_up_warns_where_its_env_file_goes_with_the_container(console, monkeypatch):
+    assert "宿主机" not in await console.page("/setup")
+    monkeypatch.setattr("persona.operations.model_setup._CONTAINER_MARKS", [console.home.root])
+    monkeypatch.setattr("os.path.ismount", lambda path: path == console.home.data)
+    assert "宿主机" in await console.page("/setup")
+
+
+async def test_a_diff_shows_only_the_start_of_a_very_long_line(console):
+    book = json.dumps({"entries": [{"keys": ["a"], "content": "x" * 100_000}]})
+    await console.submit("/character/import", {"file": ("a.json", book)})
+    latest = next(each for each in links(await console.page("/character/history")) if "id=" in each)
+    page = await console.page(latest)
+    assert ("后面略去" in page, len(page) < 20_000) == (True, True)

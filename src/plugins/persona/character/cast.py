@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from persona.character.looking import is_only_looking
 from persona.character.model import OPTIONS_FILE, PERSONA_FILE
 from persona.character.names import called
 from persona.character.options import Options, parse_options
@@ -120,7 +121,7 @@ def _root_id(root: Home, taken: Collection[str]) -> str:
             if ID.fullmatch(known) and known not in taken:
                 return known
     made = next_id(stem_for(next(iter(_names(root)), "")), taken)
-    if not is_vacant(root):
+    if not is_vacant(root) and not is_only_looking():
         with contextlib.suppress(FileError):
             set_root_id(root, made)
     return made

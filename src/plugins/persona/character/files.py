@@ -65,8 +65,13 @@ class CharacterFiles:
     def read(self) -> Character:
         """Never raises. It parses and logs only the files whose bytes have changed."""
         sights, self._read_at = self._folder.look(), time.monotonic()
-        if sights == self._sights:
-            return self._character
+        if sights != self._sights:
+            self._take_in(sights)
+        self._persona_file.write_last_good()
+        self._style_file.write_last_good()
+        return self._character
+
+    def _take_in(self, sights: dict[str, Sight]) -> None:
         for name, load in (
             (PERSONA_FILE, self._load_persona),
             (STYLE_FILE, self._load_style),
@@ -85,7 +90,6 @@ class CharacterFiles:
             names=_distinct([called(self._character.persona.name), *self._options.aliases]),
             findings=tuple(finding for found in self._findings.values() for finding in found),
         )
-        return self._character
 
     def _load_persona(self, sight: Sight) -> tuple[Finding, ...]:
         version = self._persona_file.version(sight)

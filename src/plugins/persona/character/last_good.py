@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from persona.character.looking import is_only_looking
 from persona.core.errors import FileError
 from persona.core.files import read_text, write_text
 from persona.core.home import Home
@@ -13,6 +14,7 @@ class LastGood:
         self._home = home
         self._path = home.data / "last-good" / home.member / file_name
         self._text: str | None = None
+        self._unwritten: str | None = None
         self._has_warned = False
 
     def text(self) -> str | None:
@@ -24,9 +26,13 @@ class LastGood:
         return self._text
 
     def keep(self, text: str) -> None:
-        if text == self.text():
+        if text != self.text():
+            self._text = self._unwritten = text
+
+    def write(self) -> None:
+        if self._unwritten is None or is_only_looking():
             return
-        self._text = text
+        text, self._unwritten = self._unwritten, None
         try:
             write_text(self._checked_path(), text)
         except FileError as error:

@@ -52,6 +52,9 @@ class WatchedFile(Generic[Content]):
         except _Broken as broken:
             return self._stand_in(broken, sight)
 
+    def write_last_good(self) -> None:
+        self._last_good.write()
+
     def _accept(self, sight: Sight) -> Version[Content]:
         """Parse the file and keep it as the last good version, unless it is absent or broken."""
         if sight.failure:

@@ -174,3 +174,5 @@ class Route:
     limit: int = SMALL_FORM
     """Of the request's body, in bytes."""
     is_open: bool = False
+    is_preview: bool = False
+    """It is a POST only because of what it carries, and changes nothing either."""

@@ -1,5 +1,6 @@
 """The web app. Every route passes through `_Guard`, so none can forget to ask who is there."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from starlette import routing
@@ -11,6 +12,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from persona.character.looking import only_looking
 from persona.console.access import Gate, TooManyGuesses
 from persona.console.pages import ROUTES
 from persona.console.sandbox import Sandboxes
@@ -91,7 +93,12 @@ class _Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, _limited(receive, self.route.limit))
-        visit = Visit(request, self.service, self.gate, self.sandboxes)
+        is_look = self.route.method == "GET" or self.route.is_preview
+        with only_looking() if is_look else nullcontext():
+            response = await self._respond(Visit(request, self.service, self.gate, self.sandboxes))
+        await response(scope, receive, send)
+
+    async def _respond(self, visit: Visit) -> Response:
         try:
             response = await self._answer(visit)
         except PersonaError as error:
@@ -103,7 +110,7 @@ class _Guard:
             response = visit.refuse(500, PersonaError("程序出错了", "详情在日志里"))
         finally:
             await visit.form.close()
-        await response(scope, receive, send)
+        return response
 
     async def _answer(self, visit: Visit) -> Response:
         request = visit.request

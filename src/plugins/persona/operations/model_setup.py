@@ -1,5 +1,6 @@
 """Choosing a model: from a form's answers to settings that are known to work."""
 
+import os
 from collections.abc import Mapping
 
 from persona.core.clock import Clock
@@ -13,6 +14,8 @@ from persona.llm.providers import NoModelError, resolve_endpoints
 from persona.operations.checkup import check_models
 
 FIELDS = ("provider", "base_url", "api_key", "model", "vision", "prices")
+
+_CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 
 
 def answered(present: LlmSettings, answers: Mapping[str, str]) -> LlmSettings:
@@ -66,6 +69,12 @@ async def try_and_keep(home: Home, llm: LlmSettings, clock: Clock) -> str:
     resolve_endpoints(llm)  # the fallbacks have to go with it, or the next start would fail
     update_env_file(home, {n: value for n, value in values.items() if n not in overrides})
     return check.finding
+
+
+def is_lost_with_container(home: Home) -> bool:
+    """Whether `.env` is a container's own, as under Compose: data/ is mounted, the home is not."""
+    is_contained = any(map(os.path.exists, _CONTAINER_MARKS))
+    return is_contained and os.path.ismount(home.data) and not os.path.ismount(home.root)
 
 
 def _as_environment(llm: LlmSettings) -> dict[str, str | None]:

@@ -88,8 +88,8 @@ async def _drafted(visit: Visit, text: str) -> Character:
 
 ROUTES = (
     Route("GET", "/character", _page),
-    Route("POST", "/character/check", _check, _LIMIT),
-    Route("POST", "/character/preview", _preview, _LIMIT),
+    Route("POST", "/character/check", _check, _LIMIT, is_preview=True),
+    Route("POST", "/character/preview", _preview, _LIMIT, is_preview=True),
     Route("POST", "/character/save", _save, _LIMIT),
     Route("GET", "/character/history", _history),
     Route("GET", "/character/snapshot", _snapshot),

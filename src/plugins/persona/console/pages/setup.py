@@ -20,6 +20,7 @@ async def _page(visit: Visit) -> Response:
         llm=llm,
         base_url=redact(llm.base_url or ""),
         providers=PROVIDERS,
+        is_temporary=model_setup.is_lost_with_container(service.home),
         socket=f"ws://{address}/onebot/v11/ws",
         qq=check_accounts(service.door.accounts()),
         files=check_files(visit.parts.files.read())[0],
