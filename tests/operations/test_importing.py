@@ -97,6 +97,47 @@ def test_a_card_arrives_with_all_its_text_and_no_finding(cli, form):
     assert (cli.home / ".qq-persona/picture.png").exists() == has_picture
 
 
+def converted(outer=None, **fields):
+    return convert_card(parse_card(json.loads(v2(**fields)) | (outer or {}), "card.json"))
+
+
+def test_fields_of_other_types_keep_their_meaning():
+    result = converted(
+        {"name": "阿澜", "first_mes": "请更新你的软件"},
+        name=None,
+        first_mes="",
+        description={"年龄": 20, "喜欢": ["猫", None, "海"]},
+        scenario=False,
+        alternate_greetings=[None, "起雾了"],
+        extensions={"depth_prompt": {"prompt": "别忘了猫", "depth": "2", "role": 1}},
+    )
+    persona, style = (result.files[name].decode() for name in ("PERSONA.md", "STYLE.md"))
+    assert "- 名字：阿澜\n\n## 背景\n- 年龄：20\n- 喜欢：猫；海\n\n" in persona
+    assert ("起雾了" in style, "请更新" in style) == (True, False)
+    note = json.loads(result.files["lore/card-notes.json"])["entries"]["1"]
+    assert (note["depth"], note["role"]) == (2, "user")
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "**{{user}}:** 冷吗\n**{{char}}**: 习惯了",
+        "用户：冷吗\n阿澜：习惯了",
+        "{{random_user_1}}: 冷吗\n> {{char}}: 习惯了",
+        "USER: 冷吗\n{{char}}: <style>\np{top:0}\n</style><p\n id='a'>习惯了</p>![](a.png)",
+    ],
+)
+def test_examples_hold_only_words_and_credit_the_right_speaker(example):
+    style = converted(mes_example=example, nickname="澜澜").files["STYLE.md"].decode()
+    assert "- 对方说「冷吗」，你说「习惯了」\n" in style
+
+
+def test_what_arrives_with_nothing_in_it_is_warned_of():
+    assert "没有读到" in "".join(converted(description="", personality="", scenario="").warnings)
+    foreign = {"entries": [{"keys": ["灯塔"], "text": "灯塔每晚七点亮"}]}
+    assert "别的软件" in "".join(converted(character_book=foreign).warnings)
+
+
 MARKS = [
     "\n",
     "## 性格",

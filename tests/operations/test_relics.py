@@ -200,3 +200,10 @@ def test_causes(text, cause):
 )
 def test_breaches(text, breach):
     assert breach_in(text) is breach
+
+
+async def test_hand_written_switches_are_obeyed_and_an_unclear_date_is_named(world):
+    dates = {"enabled": "true", "dates": [{"date": "01/02/03", "label": "搬家"}]}
+    report = await bring(world, {"enabled": "false", "anniversaries": dates})
+    assert not world.app.troupe.engine(report.role.home).parts.files.read().proactive.enabled
+    assert any("01/02/03" in warning for warning in report.warnings)

@@ -101,7 +101,7 @@ def _read(path: Path) -> _Found | bytes:
     elif content.startswith((_JPEG, b"RIFF", b"GIF8")):
         raise FileError(f"{name} 只是一张图片，里面读不到角色卡", "下载 PNG 原图，或改用 JSON")
     elif path.suffix.lower() == ".md":
-        raise FileError(f"{name} 不能单独导入", "导入它所在的文件夹")
+        raise FileError(f"{name} 不能单独导入", "导入它所在的文件夹，或者把文件夹打成 zip")
     else:
         card = cards.parse_card(data := read_json(content, name), name)
         if not card and looks_like_book(data):

@@ -16,6 +16,7 @@ from persona.character.converting.result import (
 )
 from persona.character.converting.sheet import Sheet
 from persona.character.lore import MacroContext, expand_macros, parse_book
+from persona.character.lore.fields import as_number
 from persona.character.lore.model import Position
 from persona.character.model import OPTIONS_FILE
 from persona.character.options import parse_options
@@ -33,6 +34,7 @@ _DESCRIPTION, _SHORT_FIELD, _INSTRUCTIONS, _EXAMPLES, _DEPTH_ZERO = 1500, 450, 6
 _MOST_RULES, _MOST_GREETINGS = 40, 8
 _BETWEEN_GREETINGS = "\x1e"
 _LONGEST_NAME = 60
+_ROLES = {"user": "user", "1": "user", "assistant": "assistant", "2": "assistant"}
 _BOOK, _NOTES = "lore/card-book.json", "lore/card-notes.json"
 _CHAT_RULES = (
     "这是在 QQ 上打字，只写发出去的话，不写动作、旁白和状态栏",
@@ -61,8 +63,10 @@ class _Converter:
         self._result = Conversion(shorten(name, _LONGEST_NAME))
         self._nickname = shorten(plain(self._raw("nickname")), _LONGEST_NAME)
         self._char = self._nickname or self._result.name
+        self._names = (self._char, self._result.name)
         self._sheet = Sheet(self._result)
         self._clashes: dict[str, list[str]] = {}
+        self._is_described = False
 
     def run(self) -> Conversion:
         result = self._result
@@ -76,6 +80,8 @@ class _Converter:
         self._notes()
         self._book()
         self._the_rest()
+        if not (self._is_described or _BOOK in result.files):
+            result.warnings.append("卡里没有读到人物设定，要自己写进 PERSONA.md")
         self._sheet.write()
         result.add_json(ORIGINAL, self._card.original)
         result.warnings += [
@@ -85,14 +91,11 @@ class _Converter:
         return result
 
     def _raw(self, name: str, between: str = "\n") -> str:
-        """A value that is not text stays among the rest."""
-        value = self._left.get(name)
-        if isinstance(value, list) and all(isinstance(each, str) for each in value):
-            value = between.join(value)
-        if not isinstance(value, str | int | float):
+        """A value with no text in it stays among the rest."""
+        if not (text := _as_text(self._left.get(name), between)):
             return ""
         del self._left[name]
-        if len(text := str(value)) > MAX_FIELD_CHARS:
+        if len(text) > MAX_FIELD_CHARS:
             cause = f"{self._card.file_name} 的 {name} 超过了 {MAX_FIELD_CHARS} 字的上限"
             raise FileError(cause, "把长篇设定挪进世界书")
         return text
@@ -108,6 +111,7 @@ class _Converter:
         canon = [Canon(text, CANON_ORIGIN) for text in packed(rest)]
         self._result.canon += canon
         if lines:
+            self._is_described = True
             more = f"太长，其余存成 {len(canon)} 条设定记忆，聊到才想起" if canon else ""
             self._result.place(name, f"PERSONA.md 的{place}", more)
         return kept
@@ -127,7 +131,7 @@ class _Converter:
             self._result.files[OPTIONS_FILE] = toml_lines(**values).encode()
 
     def _description(self) -> None:
-        facts, talk = split_dialogue(self._take("description"), self._char)
+        facts, talk = split_dialogue(self._take("description"), self._names)
         lines = lines_of(facts) + lines_of(talk)
         self._sheet.background += self._fit("description", lines, _DESCRIPTION, "背景")
 
@@ -146,7 +150,7 @@ class _Converter:
 
     def _examples(self) -> None:
         text = self._take("mes_example")
-        self._add_examples("mes_example", text, list(examples(text, self._char)), _EXAMPLES)
+        self._add_examples("mes_example", text, list(examples(text, self._names)), _EXAMPLES)
         greeting = self._take("first_mes")
         self._add_examples("first_mes", greeting, _openers([greeting]), _EXAMPLES)
         for name in ("alternate_greetings", "group_only_greetings"):
@@ -172,19 +176,20 @@ class _Converter:
         note = note if isinstance(note, dict) else {"prompt": note}
         self._left["extensions.depth_prompt"] = note.get("prompt")
         entries: list[dict[str, Any]] = []
-        for name, depth, role in (
+        for name, asked, role in (
             ("post_history_instructions", 0, "system"),
             ("extensions.depth_prompt", note.get("depth", 4), note.get("role")),
         ):
             kept, rest = within(lines_of(self._take(name)), _SHORT_FIELD)
             if not (content := "\n".join(kept)):
                 continue
-            depth = depth if isinstance(depth, int) and depth >= 0 else 4
+            number = as_number(asked)
+            depth = 4 if number is None or number < 0 else int(number)
             depth = depth or int(estimate_tokens(content) > _DEPTH_ZERO)
             entries.append(
                 {"comment": name, "content": content, "key": [], "constant": True}
                 | {"position": Position.AT_DEPTH, "depth": depth, "preventRecursion": True}
-                | {"role": role if role in ("user", "assistant") else "system"}
+                | {"role": _ROLES.get(str(role).lower(), "system")}
             )
             went = f"{_NOTES} 的常驻条目，深度 {depth}"
             self._result.place(name, went, _REST_KEPT if rest else "")
@@ -205,6 +210,7 @@ class _Converter:
             return
         self._result.add_json(_BOOK, data)
         self._result.place("character_book", f"{_BOOK}，{len(book.entries)} 个条目")
+        self._result.warnings += book.problems[:10]
 
     def _the_rest(self) -> None:
         card, result = self._card, self._result
@@ -219,6 +225,16 @@ class _Converter:
             result.place(shorten("、".join(names), 600), _KEPT)
         if self._left.get("extensions.regex_scripts"):
             result.warnings.append("卡片带的正则脚本在这里不会运行")
+
+
+def _as_text(value: object, between: str = "\n") -> str:
+    """Cards written by hand or by a model have lists and objects where the spec has text."""
+    if isinstance(value, dict):
+        texts = ((key, _as_text(each, "；")) for key, each in value.items())
+        return between.join(f"{key}：{text}" for key, text in texts if text)
+    if isinstance(value, list):
+        return between.join(filter(None, (_as_text(each, "；") for each in value)))
+    return "" if value is None or isinstance(value, bool) else str(value)
 
 
 def _openers(greetings: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Role-play prose: who says what in it, and what in it fights the style of a chat."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from persona.character.converting.prose import in_quotes, pieces, plain
 
@@ -10,7 +10,14 @@ USER = "对方"
 _START = re.compile(r"<start>|END_OF_DIALOG", re.I)
 _NARRATION = re.compile(r"\*[^*\n]{1,2000}+\*|（[^（）\n]{1,500}+）")
 _SPOKEN = re.compile(r"[\"“「]([^\"“”「」\n]{1,2000}+)[\"”」]")
-_MARKUP = re.compile(r"```[^`]{0,5000}+```|<[^<>\n]{1,200}+>")
+# A style sheet or a script goes whole, even one that is never closed.
+_MARKUP = re.compile(
+    r"```[^`]{0,5000}+```|<(style|script)\b(?:(?!</\1).)*+|<[^<>\n]{1,200}+>"
+    r"|</?[a-z][\w-]*+\s++[\w-]++=[^<>]{1,2000}+>|!\[[^\[\]]{0,200}+\]\([^()]{1,2000}+\)",
+    re.I | re.S,
+)
+_LABEL = re.compile(r"[\s*>-]*+([^:：]{1,80}+)[:：](?:\*\*)?")
+_OTHERS = re.compile(rf"{USER}|you|user|human|用[户戶]|玩家|\{{\{{random_user_?\d*\}}\}}", re.I)
 _LONGEST_EXAMPLE = 160
 _CLASHES = {
     "动作和旁白": re.compile(
@@ -33,21 +40,21 @@ def clashes_in(text: str) -> list[str]:
     return [name for name, pattern in _CLASHES.items() if pattern.search(text)]
 
 
-def split_dialogue(text: str, char: str) -> tuple[str, str]:
+def split_dialogue(text: str, names: Collection[str]) -> tuple[str, str]:
     """A description's plain facts, and the interview that many cards write the rest as."""
     facts: list[str] = []
     talk: list[str] = []
     for line in _START.sub("\n", text).splitlines():
-        (talk if _speaker(line, char) else facts).append(line)
+        (talk if _spoken_line(line, names) else facts).append(line)
     return "\n".join(facts), "\n".join(talk)
 
 
-def examples(text: str, char: str) -> Iterator[str]:
+def examples(text: str, names: Collection[str]) -> Iterator[str]:
     """Each of the character's turns as one line of spoken words, after what it answers."""
     for block in _START.split(text):
         cue = ""
-        for speaker, words in _turns(block, char):
-            if speaker == USER:
+        for is_own, words in _turns(block, names):
+            if not is_own:
                 cue = spoken(words)
             elif said := spoken(words):
                 yield (f"对方说{in_quotes(cue)}，你说" if cue else "你说过") + in_quotes(said)
@@ -63,17 +70,21 @@ def spoken(text: str) -> str:
     return next(pieces(plain(speech), _LONGEST_EXAMPLE), "")
 
 
-def _turns(block: str, char: str) -> list[tuple[str, str]]:
-    turns: list[tuple[str, list[str]]] = [(char, [])]
+def _turns(block: str, names: Collection[str]) -> list[tuple[bool, str]]:
+    turns: list[tuple[bool, list[str]]] = [(True, [])]
     for line in block.splitlines():
-        if speaker := _speaker(line, char):
-            turns.append((speaker, [re.split("[:：]", line, maxsplit=1)[1]]))
+        if said := _spoken_line(line, names):
+            is_own, words = said
+            turns.append((is_own, [words]))
         else:
             turns[-1][1].append(line)
-    return [(speaker, "\n".join(lines)) for speaker, lines in turns]
+    return [(is_own, "\n".join(lines)) for is_own, lines in turns]
 
 
-def _speaker(line: str, char: str) -> str | None:
-    label, *words = re.split("[:：]", line, maxsplit=1)
-    speakers = {char: char, USER: USER, "You": USER, "User": USER}
-    return speakers.get(label.strip()) if words else None
+def _spoken_line(line: str, names: Collection[str]) -> tuple[bool, str] | None:
+    """If it opens with a speaker: whether that is the character, and the words."""
+    if not (found := _LABEL.match(line)):
+        return None
+    label = found[1].strip("* \t\u3000").casefold()
+    is_own = label in (name.casefold() for name in names)
+    return (is_own, line[found.end() :]) if is_own or _OTHERS.fullmatch(label) else None

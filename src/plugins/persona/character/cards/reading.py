@@ -39,11 +39,12 @@ def parse_card(data: object, file_name: str) -> Card | None:
     outer = {key: value for key, value in data.items() if key not in _WRAPPING}
     fields = {_OLD_NAMES[key]: value for key, value in outer.items() if key in _OLD_NAMES}
     fields |= {k: v for k, v in outer.items() if k not in _OLD_NAMES and (v or k not in fields)}
-    fields |= inner
+    # An empty text does win: beside it the V1 field may be a notice for old programs.
+    fields |= {k: v for k, v in inner.items() if v is not None or k not in fields}
     is_marked = bool(inner) and str(data.get("spec")).startswith("chara_card")
+    is_described = ("description" in fields and "version" not in fields) or _SIGNS & fields.keys()
     # A Chub lorebook has a name and a description too.
-    is_described = "description" in fields and not {"entries", "version"} & fields.keys()
-    if is_marked or ("name" in fields and (is_described or _SIGNS & fields.keys())):
+    if is_marked or ("name" in fields and is_described and "entries" not in fields):
         return Card(file_name, data, fields)
     return None
 

@@ -14,6 +14,7 @@ _UNWRITABLE = re.compile("<[!！](?:--|[—–])|-->|[\x00-\x08\x0e-\x1f\x7f\ud8
 _LEADING_MARKS = re.compile(
     r"^(?:[#>]++ ?|[-*+•] |\d{1,3}[.)、] |[\[［【] ?[xX×✓√vV]? ?[\]］】] ?|[☐☑] ?)++"
 )
+_FENCE = re.compile(r"\s*+```++[a-z]*+\s*+")
 _BREAKS = (r"[。！？；]+[”」』*]?|[.!?;][\"”*]? ", "[，、]|, ", " ")
 
 
@@ -25,7 +26,7 @@ def plain(line: str) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    lines = (plain(line) for line in text.splitlines())
+    lines = (plain(line) for line in text.splitlines() if not _FENCE.fullmatch(line))
     return [piece for line in lines if any(map(str.isalnum, line)) for piece in pieces(line)]
 
 

@@ -42,6 +42,8 @@ def parse_book(data: object, name: str) -> Book:
         if fields.unreadable:
             unread = "、".join(dict.fromkeys(fields.unreadable))
             problems.append(f"「{entry.title}」的 {unread} 读不懂，用了默认值")
+    if entries and not any(entry.content or entry.decorators for entry in entries):
+        problems.append("没有一个条目写了 content，像是别的软件的格式；用 SillyTavern 转一下再导入")
     return Book(name, tuple(entries), tuple(problems))
 
 

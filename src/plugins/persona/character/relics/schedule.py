@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from persona.character.converting.result import toml_lines
+from persona.character.lore.fields import as_number
 from persona.character.relics.documents import dig, word_at, words_at
 from persona.core.hours import Hours
 
@@ -30,7 +31,7 @@ _MOST_DATES = 40
 def proactive_table(config: object, warnings: list[str]) -> str:
     """`config` is proactive_config.json, or the manifest's shorter form of it, or nothing."""
     values: dict[str, object] = {
-        "enabled": dig(config, "enabled") is not False,
+        "enabled": _switch(config, "enabled", True),
         "daily_cap": 1,
         "weekly_cap": _count(dig(config, "global_max_per_week", "max_per_week"), 2),
         "quiet_hours": _quiet_hours(config, warnings),
@@ -61,7 +62,12 @@ def proactive_table(config: object, warnings: list[str]) -> str:
 
 
 def _is_on(config: object, name: str) -> bool:
-    return dig(config, f"{name}.enabled") is True or isinstance(dig(config, name), list)
+    return _switch(config, f"{name}.enabled", False) or isinstance(dig(config, name), list)
+
+
+def _switch(config: object, path: str, default: bool) -> bool:
+    number = as_number(dig(config, path))  # by hand it is also written "false" or 0
+    return default if number is None else bool(number)
 
 
 def _count(value: object, default: int) -> int:
@@ -89,6 +95,9 @@ def _anniversaries(config: object) -> list[tuple[str, str]]:
 def _valid(dates: list[tuple[str, str]], warnings: list[str]) -> Iterator[tuple[str, str]]:
     for written, label in dates:
         try:
-            yield date(*map(int, re.findall(r"\d+", written))).isoformat(), label
-        except (ValueError, TypeError, OverflowError):
+            year, month, day = re.findall(r"\d+", written)
+            if len(year) < 4:  # 01/02/03 could be any of three days
+                raise ValueError(written)
+            yield date(int(year), int(month), int(day)).isoformat(), label
+        except (ValueError, OverflowError):
             warnings.append(f"「{label}」的日期「{written}」不是年-月-日，没有用上")
