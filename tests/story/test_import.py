@@ -143,3 +143,10 @@ def test_from_the_terminal(cli, model):
     assert "都已经读过" in cli(*command, "--yes").out
     assert "删掉了 4 条" in cli("story", "forget", "河灯").out
     assert "读 3 章" in cli(*command).out
+
+
+async def test_a_trait_that_two_chapters_show_counts_as_one_proposal(world):
+    told = answer(event("城北当铺起火", "told", "沈砚告诉林晚舟"), trait="爱吃面")
+    world.model.say(*ANSWERS[:2], told)
+    outcome = await story.import_book(world.app.parts, BOOK, ROLE)
+    assert len(outcome.proposals) == 1

@@ -149,7 +149,8 @@ def _report(outcome: story.Outcome) -> None:
     if outcome.copied:
         say(f"有 {outcome.copied} 条摘要照抄了原文，没有存。", "yellow")
     if outcome.proposals:
-        say(f"对 PERSONA.md 有 {outcome.proposals} 条提议，用 qq-persona proposals 逐条看。")
+        count = len(outcome.proposals)
+        say(f"对 PERSONA.md 有 {count} 条提议，用 qq-persona proposals 逐条看。")
     for chapter, error in outcome.failed:
         warn(f"{chapter.number}. {chapter.mark} 没读成：{error.cause}")
     if problem := outcome.stopped_by or (outcome.failed and outcome.failed[-1][1]):

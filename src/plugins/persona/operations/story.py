@@ -63,7 +63,8 @@ class Outcome:
     chapters: int = 0
     kept: Counter[Knowing] = field(default_factory=Counter)
     copied: int = 0
-    proposals: int = 0
+    proposals: set[str] = field(default_factory=set)
+    """Their IDs: a trait that several chapters show is one proposal."""
     failed: list[tuple[Chapter, PersonaError]] = field(default_factory=list)
     stopped_by: PersonaError | None = None
 
@@ -114,8 +115,8 @@ async def import_book(
             outcome.kept += await _commit(parts, book, chapter, notes)
             outcome.chapters += 1
             outcome.copied += notes.copied
-            if notes.trait and outcome.proposals < _MOST_PROPOSALS:
-                outcome.proposals += await _propose(parts, book, chapter, notes.trait)
+            if notes.trait and len(outcome.proposals) < _MOST_PROPOSALS:
+                outcome.proposals |= await _propose(parts, book, chapter, notes.trait)
         on_chapter(chapter)
     return outcome
 
@@ -188,11 +189,10 @@ async def _commit(parts: Parts, book: Book, chapter: Chapter, notes: Notes) -> C
     return kept
 
 
-async def _propose(parts: Parts, book: Book, chapter: Chapter, line: str) -> bool:
+async def _propose(parts: Parts, book: Book, chapter: Chapter, line: str) -> set[str]:
     why = f"出自{book_prefix(book.title)}{chapter.mark}"
     try:
-        await propose(parts, PERSONA_FILE, "背景", line, why, STORY)
+        return {(await propose(parts, PERSONA_FILE, "背景", line, why, "小说")).id}
     except PersonaError as error:
         logger.warning("{} 的人设提议没存下：{}", chapter.mark, error)
-        return False
-    return True
+        return set()

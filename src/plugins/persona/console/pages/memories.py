@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from persona.console.visit import Route, Visit
 from persona.core.errors import PersonaError
+from persona.core.knowing import knowing_of
 from persona.core.memory import LASTING, Kind
 from persona.operations import memory_care
 from persona.store.listings import PAGE_SIZE, Page
@@ -23,7 +24,7 @@ async def _list(visit: Visit) -> Response:
         containing=visit.word("q"),
     )
     found = await visit.parts.memories.rows.select(selection, PAGE_SIZE + 1, start)
-    return visit.page("memories", page=Page.cut(found, start), kinds=_KINDS)
+    return visit.page("memories", page=Page.cut(found, start), kinds=_KINDS, knowing_of=knowing_of)
 
 
 async def _add(visit: Visit) -> Response:
