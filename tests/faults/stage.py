@@ -136,9 +136,13 @@ class Stage:
         self.ledger.committed |= self.memories()
         self.ledger.stuck += [f"{tag} after {after}" for tag in tags - self.ledger.committed]
 
-    def check_on_schedule(self):
+    def set_reminder(self):
         tag = self._say(PEOPLE[0], "1分钟后提醒我")
         self.wait_until(lambda: tag in self.ledger.said(PROMISE))
+        return tag
+
+    def check_on_schedule(self):
+        tag = self.set_reminder()
         self.move_clock(minutes=2)
         self.wait_until(lambda: tag in self.ledger.rung)
         self.ledger.stuck += [] if tag in self.ledger.rung else [f"the schedule, {self.fault}"]

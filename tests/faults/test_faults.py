@@ -22,6 +22,7 @@ def shuffled(faults, count, rng):
 
 def go_through(stage, faults):
     stage.check_on_chats()
+    stage.set_reminder()  # so that even the shortest run has one at stake
     for fault in faults:
         stage.fault = fault.__name__
         stage.ledger.faults[stage.fault] += 1
