@@ -1,7 +1,6 @@
 """The real command line with time running fast, which also writes down what it is holding."""
 
 import asyncio
-import gc
 import json
 import sys
 import time
@@ -47,7 +46,7 @@ def write_gauges(troupe):
     gauges = {
         "tasks": len(asyncio.all_tasks()),
         "chats": sum(len(list(engine.rooms)) for engine in troupe.everyone()),
-        "objects": len(gc.get_objects()),
+        "objects": sys.getallocatedblocks(),
     }
     Path(f"{GAUGES_FILE}.new").write_text(json.dumps(gauges))
     Path(f"{GAUGES_FILE}.new").replace(GAUGES_FILE)

@@ -115,7 +115,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        size = int(self.headers["Content-Length"])
+        if len(sent := self.rfile.read(size)) < size:
+            raise ConnectionError("the bot gave up the call")
+        body = json.loads(sent)
         headers = {name.lower(): value for name, value in self.headers.items()}
         self._send(self.server.model.answer(Request(self.path, headers, body)))
 
