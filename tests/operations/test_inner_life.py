@@ -159,3 +159,12 @@ async def test_a_nickname_is_only_text_in_the_graph(world):
     await world.ask("在吗", QING._replace(name='a"-->b;%%`'))
     drawn = as_mermaid("小满", await relations(world.app.parts))
     assert 'p0["a#34;#45;#45; b#59;#37;#37;#96;"]' in drawn
+
+
+async def test_an_exit_is_one_reply_until_shame_is_stirred_again(world):
+    world.model.say("哼[[心情:羞愧+60]]", "没有", "才没有", "火锅", "别说了[[心情:羞愧+20]]")
+    exits = []
+    for text in ("夸你", "脸红了", "真的红了", "吃什么", "又夸你", "又红了", "喝什么"):
+        await world.ask(text, chat=private())
+        exits.append("这回" in world.prompt.rpartition("【现在】")[2])
+    assert (sum(exits[:5]), exits[5:]) == (1, [True, False])

@@ -1,20 +1,21 @@
 """Embarrassment, as a number of sentences and a shape for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from persona.core.chat import Chat
 from persona.core.turn import Brief, Faculty, Reply, Turn
 from persona.mind.bounds import Moment, Percent, share_left
-from persona.mind.emotion import Danger, Reading
+from persona.mind.emotion import Danger, Emotion, Reading
 from persona.mind.feelings import AT_REST, Levels, Mood
+from persona.mind.feelings.nature import faded
 from persona.mind.modesty.level import Exit, exit_for, next_level, shame_threshold
 from persona.mind.modesty.trait import trait_of
 from persona.mind.relations import Rapport
 from persona.store.states import State, States
 
 _HALF_LIFE = timedelta(minutes=30)
-_WORTH_WRITING = 1
+_WORTH_WRITING = _STIRRED_ANEW = 1
 _EXITS = {
     Exit.SHRINK: (1, "这回只嘴硬地顶一句，不解释。"),
     Exit.BURST: (4, "这回慌慌张张连发四条，每条不超过 22 字。"),
@@ -29,6 +30,16 @@ class Blush(State):
 
     level: Percent = 0
     at: Moment | None = None
+    vented: Percent = 0
+    """The shame that the last exit let out."""
+    vented_at: Moment | None = None
+
+    def has_vented(self, now: datetime, shame: float) -> bool:
+        """Shame lasts for dozens of turns, and one stubborn line in each would be no talk."""
+        if not self.vented_at:
+            return False
+        left = faded({Emotion.SHAME: self.vented}, now - self.vented_at)[Emotion.SHAME]
+        return shame < left + _STIRRED_ANEW
 
     def left_at(self, now: datetime, trait: float) -> float:
         if not self.at:
@@ -40,6 +51,7 @@ class Blush(State):
 class _Step:
     last: float
     level: float
+    vents: float | None = None
 
 
 class Modesty(Faculty):
@@ -58,6 +70,9 @@ class Modesty(Faculty):
         way_out = exit_for(step.level, levels, trust, alone=not turn.chat.is_group)
         if not way_out or not turn.new or _needs_comfort(turn.signal(Reading) or Reading()):
             return Brief(signal=step)
+        if (await self._states.get(Blush, turn.chat)).has_vented(turn.at, levels[Emotion.SHAME]):
+            return Brief(signal=step)
+        step = replace(step, vents=levels[Emotion.SHAME])
         sentences, note = _EXITS[way_out]
         if way_out is Exit.CONFESS and self._has_thoughts:
             note = f"先写一句 [[心想:…]]，{note}"
@@ -65,8 +80,13 @@ class Modesty(Faculty):
         return Brief(notes=(note,), max_sentences=sentences, labels=(label,), signal=step)
 
     async def absorb(self, turn: Turn, reply: Reply) -> None:
-        if (step := turn.signal(_Step)) and abs(step.level - step.last) >= _WORTH_WRITING:
-            self._states.put(Blush(level=step.level, at=turn.at), turn.chat)
+        step = turn.signal(_Step)
+        if step and (step.vents or abs(step.level - step.last) >= _WORTH_WRITING):
+            blush = await self._states.get(Blush, turn.chat)
+            blush.level, blush.at = step.level, turn.at
+            if step.vents:
+                blush.vented, blush.vented_at = step.vents, turn.at
+            self._states.put(blush, turn.chat)
 
     async def reset(self, chat: Chat) -> None:
         self._states.remove(Blush, chat)
