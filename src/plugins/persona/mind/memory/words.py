@@ -9,7 +9,7 @@ from persona.core.text import HAN
 from persona.mind.memory import dictionary
 from persona.mind.memory.vocabulary import KINDS, MEANING, STOP_WORDS, TOPIC_CHARACTERS
 
-TERMS_VERSION = 1
+TERMS_VERSION = 2
 """Stored output of `terms` is stale once this has changed."""
 
 _MAX_CHARACTERS = 2000
