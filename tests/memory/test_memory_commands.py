@@ -48,6 +48,17 @@ def test_a_long_text_is_kept_whole_or_refused(cli):
     )
 
 
+def test_a_nickname_is_not_taken_for_a_person(cli):
+    assert cli("memory", "add", GROUP, "怕狗", "--person", "阿青").code == 1
+    assert cli("memory", "add", GROUP, "怕狗", "--person", "20001").code == 0
+    assert cli("memory", "clear", "--person", "阿青", "--yes").code == 1
+    assert cli("memory", "clear", "--person", "20001", "--yes").code == 0
+
+
+def test_no_text_breaks_a_line_of_json(cli):
+    assert add(cli, "上\u2028下").lines[0]["text"] == "上\u2028下"
+
+
 def test_edit_delete_clear_and_audit(cli):
     cat, dog, _ = add(cli, "养了只猫", "怕狗", "住在杭州").lines
     cli("memory", "edit", cat["id"][:6], "养了只兔子｜白色的", "--salience", "90")

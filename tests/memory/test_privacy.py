@@ -133,6 +133,38 @@ async def test_forget_erases_a_person_to_the_last_byte_and_nobody_else(world):
     assert ("花生" in world.prompt, "我怕狗" in world.prompt) == (False, True)
 
 
+async def test_forget_reaches_what_was_kept_of_them_while_they_were_away(world):
+    await world.ask("以后叫我青团")
+    await world.app.engine.reset(GROUP)
+    world.model.say(
+        "哦[[记住:阿青住在梧桐巷]][[记住:老白在追青团]][[记住:老白怕狗]][[心想:阿青搬得真远]]",
+        json.dumps(
+            {"摘要": "老白说起青团的住处", "记住": [{"谁": "老白", "要点": "老白欠阿青钱"}]}
+        ),
+    )
+    await world.ask("阿青住在梧桐巷，我欠阿青钱", BAI)
+    await Sleeper(world.app.parts).sleep()
+    assert "梧桐巷" in await world.command("memory")
+    assert "梧桐巷" not in await world.command("memory", BAI)
+    assert len(await stored(world)) == 5
+
+    await world.app.desk.services.forgetting.erase(QING.number)
+    assert [memory.gist for memory in await stored(world)] == ["老白怕狗"]
+    assert "搬得真远" not in await everything_on_disk(world)
+
+
+async def test_forget_reaches_what_the_character_passed_on_and_quotes_of_its_replies(world):
+    world.model.say("花生是吧[[记住:阿青对花生过敏]]", "是啊", "花生呀[[心想:她连花生都吃不了]]")
+    await world.ask("我对花生过敏")
+    await world.ask("真的假的", BAI, quote=world.sent[-1].platform_id)
+    await world.ask("阿青对什么过敏", BAI)
+
+    await world.app.desk.services.forgetting.erase(QING.number)
+    assert "花生" not in await everything_on_disk(world)
+    await world.ask("刚才聊啥", BAI)
+    assert ("花生" in world.prompt, "是啊" in world.prompt) == (False, True)
+
+
 async def test_forget_stops_a_turn_that_would_remember_again(world):
     go_on = threading.Event()
     world.model.say(stream(go_on, "哦[[记住:阿青对花生过敏]]"))

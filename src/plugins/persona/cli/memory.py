@@ -127,7 +127,8 @@ def clear(
         raise PersonaError("没有清空", "确定要清空就加 --yes")
     with Here.read().running() as (app, run):
         if person:
-            run(app.desk.services.forgetting.erase(person))
+            if not run(app.desk.services.forgetting.erase(person.strip())):
+                raise PersonaError("没有这个人的记录，什么也没抹去", "要写 QQ 号，不是昵称")
             say("已经抹去了。")
         else:
             say(f"清掉了 {run(memory_care.clear(app.parts, _chat(chat or '')))} 条。")
@@ -181,11 +182,14 @@ def _draft(parts: Parts, request: Mapping[str, Any]) -> Memory:
         _chat(request["chat"]), request["text"], str(request.get("details") or "")
     )
     if (salience := request.get("salience")) is not None:
-        if not isinstance(salience, int) or not 0 <= salience <= 100:
+        if type(salience) is not int or not 0 <= salience <= 100:
             raise PersonaError("salience 不对", "写 0 到 100 的整数")
         memory = replace(memory, salience=salience)
-    person = request.get("person")
-    return replace(memory, about=Person(str(person), "")) if person else memory
+    if not (person := str(request.get("person") or "")):
+        return memory
+    if not (person.isascii() and person.isalnum()):  # under a nickname, nobody could erase it
+        raise PersonaError("不知道这是谁的事", "person 写 QQ 号，不是昵称")
+    return replace(memory, about=Person(person, ""))
 
 
 def _show(parts: Parts, memories: Sequence[Memory]) -> None:

@@ -12,6 +12,9 @@ from persona.core.errors import PersonaError
 from persona.core.files import MAX_FILE_BYTES, decode
 from persona.core.log import redact
 
+# JSON allows these inside a string, but many readers of JSON Lines end a line at them.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
 
 def prepare_streams() -> None:
     """On Windows a pipe defaults to GBK, which cannot carry an emoji."""
@@ -53,7 +56,7 @@ def show_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False), flush=True)
+    print(json.dumps(value, ensure_ascii=False).translate(_LINE_BREAKS), flush=True)
 
 
 def read_line() -> str | None:

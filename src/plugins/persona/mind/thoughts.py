@@ -12,6 +12,7 @@ from persona.mind.memory.correction import overlap
 from persona.mind.memory.faculty import said_in
 from persona.mind.memory.index import search
 from persona.mind.memory.memories import Change, Memories, look_up
+from persona.mind.memory.recall import Recalled
 from persona.store.memories import Scope
 
 PASSING, RECURRING, KEPT = 5, 30, 60
@@ -34,8 +35,14 @@ class Thoughts(Faculty):
         )
         if not memories or not text.strip("；") or not turn.new or memories.rows.database.problem:
             return
-        thought = said_in(turn, memories.draft(turn.chat, text))
-        thought = replace(thought, kind=Kind.THOUGHT, salience=PASSING, strength=PASSING)
+        known = await memories.acquaintances(turn.chat)
+        thought = said_in(turn, memories.draft(turn.chat, text), known)
+        # It may be about whatever had just come back to it, without naming anyone.
+        told = (turn.signal(Recalled) or Recalled()).told
+        involves = thought.involves.union(*(memory.involves for memory in told))
+        thought = replace(
+            thought, kind=Kind.THOUGHT, salience=PASSING, strength=PASSING, involves=involves
+        )
         if earlier := await _recent_twin(memories, thought):
             salience = max(earlier.salience, RECURRING)
             again = memories.rows.update(earlier.id, salience=salience, recalled_at=turn.at)

@@ -11,12 +11,13 @@ from persona.conversation.budget import Spender
 from persona.conversation.parts import Parts
 from persona.conversation.side_call import ask_aside, json_in
 from persona.conversation.transcript import Transcript
-from persona.core.chat import Chat, Message
+from persona.core.chat import Chat, Message, Person
 from persona.core.memory import LASTING, PART_LENGTH, WORKING, Kind, Memory
 from persona.core.text import one_line, shorten, storable
 from persona.llm.errors import Fault, ModelError
 from persona.mind.memory.correction import overlap
 from persona.mind.memory.memories import look_up, may_correct
+from persona.mind.memory.naming import named_in
 from persona.mind.thoughts import KEPT, PASSING, RECURRING
 from persona.operations.digest_prompt import KEEPABLE, Review, digest_prompt
 from persona.store.memories import Scope, Selection
@@ -44,9 +45,8 @@ async def digest(parts: Parts, chat: Chat, lines: Sequence[Message], *, at_night
     if any(line.own and not line.withheld for line in lines):  # only where it talks
         review = await _review(parts, chat, lines, at_night)
         result.called = True
-        statements = await _Judgment(parts, chat, review, result).carry_out(
-            await _ask(parts, review)
-        )
+        answer, known = await _ask(parts, review), await parts.memories.acquaintances(chat)
+        statements = await _Judgment(parts, chat, review, known, result).carry_out(answer)
     marking = parts.transcripts.mark_digested(lines)
     # If a line was erased or recalled meanwhile, or another process came first, nothing is kept.
     if not await parts.database.change(*marking, *statements, if_first_touches=len(lines)):
@@ -88,11 +88,14 @@ async def _ask(parts: Parts, review: Review) -> dict[str, Any]:
 class _Judgment:
     """The model's answer, of which any part may be missing or of the wrong type."""
 
-    def __init__(self, parts: Parts, chat: Chat, review: Review, result: Digested) -> None:
+    def __init__(
+        self, parts: Parts, chat: Chat, review: Review, known: Sequence[Person], result: Digested
+    ) -> None:
         self._memories, self._rows = parts.memories, parts.memories.rows
         self._chat = chat
         self._review = review
         self._result = result
+        self._people = [*review.transcript.people.values(), *known]
         present = {person.number for person in review.transcript.people.values()}
         # A summary carries on from the last one, and so tells of its people too.
         self._everyone = frozenset(present.union(*(each.involves for each in review.working)))
@@ -126,9 +129,8 @@ class _Judgment:
         memory = self._memories.draft(self._chat, text)
         # A thread that is still open keeps its age, or it would never be closed.
         at = next((old.at for old in self._review.working if old.gist == memory.gist), memory.at)
-        memory = replace(
-            memory, kind=kind, at=at, salience=20, source="sleep", involves=self._everyone
-        )
+        involves = self._everyone | named_in(text, self._people)
+        memory = replace(memory, kind=kind, at=at, salience=20, source="sleep", involves=involves)
         return self._rows.insert(memory, await asyncio.to_thread(look_up, memory))
 
     async def _keep(self, entry: dict[str, Any], seen: set[str]) -> list[sa.Executable]:
@@ -146,7 +148,7 @@ class _Judgment:
             kind=KEEPABLE.get(_text(entry.get("类型"), 10), memory.kind),
             about=about,
             teller="" if source.own else source.speaker.number,
-            involves=frozenset(each.number for each in people.values() if each.name in memory.text),
+            involves=named_in(memory.text, self._people),
             salience=min(max(salience, 0), 100) if isinstance(salience, int) else memory.salience,
             source="sleep",
             origin=source.id,

@@ -7,6 +7,7 @@ from persona.conversation.parts import Common
 from persona.core.chat import Chat
 from persona.core.log import logger
 from persona.operations.theater import Theater
+from persona.store.retellings import retellings_of
 
 _CONFIRM_SECONDS = 5 * 60
 
@@ -28,10 +29,12 @@ class Forgetting:
     def confirms(self, chat: Chat, person: str) -> bool:
         return self._common.clock.monotonic() < self._asked.pop((chat, person), float("-inf"))
 
-    async def erase(self, person: str) -> None:
-        """Raises `StoreError` if the store still has them."""
+    async def erase(self, person: str) -> bool:
+        """Whether anything was stored of them. Raises `StoreError` if it still is."""
         await self._theater.let_go_of(person)
         for engine in self._engines():
             await engine.let_go_of(person)
-        await self._common.database.erase(person)
-        logger.info("已抹去一个人的全部记录")
+        database = self._common.database
+        if was_known := await database.erase(person, *await retellings_of(database, person)):
+            logger.info("已抹去一个人的全部记录")
+        return was_known

@@ -161,12 +161,14 @@ class Database:
             return problem
         return None
 
-    async def erase(self, person: str) -> None:
-        """Remove a person from every table, and from the file's log of recent writes."""
+    async def erase(self, person: str, *besides: sa.Executable) -> bool:
+        """Remove a person from every table and the file's log of writes. Whether it had them."""
         policies = ((table, table.info["policy"]) for table in metadata.tables.values())
-        await self.announce_change(*(s for t, policy in policies for s in policy.erase(t, person)))
+        erasing = (each for table, policy in policies for each in policy.erase(table, person))
+        touched = await self.announce_change(*besides, *erasing)
         if self._engine and self._engine.dialect.name == "sqlite":
             await self.read(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
+        return touched > 0
 
     def on_outside_change(self, drop_cache: Callable[[], None]) -> None:
         self._listeners.append(drop_cache)

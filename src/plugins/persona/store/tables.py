@@ -38,16 +38,29 @@ def _erase_private(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
 def _erase_messages(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
     return [
         *_erase_private(table, person),
-        table.delete().where(table.c.answers == person),  # a reply may repeat what they said
+        *take_back(table.c.answers == person),  # a reply may repeat what they said
         table.update()
         .where(table.c.quote_person == person)
         .values(quote_person=None, quote_name=None, quote_text=None),
     ]
 
 
+def take_back(which: sa.ColumnElement[bool]) -> list[sa.Update | sa.Delete]:
+    """Delete these messages, and their words from those that quote them."""
+    gone = sa.select(messages.c.chat, messages.c.platform_id).where(which).correlate(None)
+    quoting = sa.tuple_(messages.c.chat, messages.c.quote_platform_id).in_(gone)
+    return [
+        messages.update().where(quoting).values(quote_text=None),
+        messages.delete().where(which),
+    ]
+
+
+def involving(table: sa.Table, person: str) -> sa.ColumnElement[bool]:
+    return table.c.involves.contains(f" {person} ", autoescape=True)
+
+
 def _erase_memories(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:
-    involved = table.c.involves.contains(f" {person} ", autoescape=True)
-    return [*_erase_private(table, person), table.delete().where(involved)]
+    return [*_erase_private(table, person), table.delete().where(involving(table, person))]
 
 
 def _erase_usage(table: sa.Table, person: str) -> list[sa.Update | sa.Delete]:

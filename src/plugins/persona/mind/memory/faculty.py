@@ -1,7 +1,7 @@
 """Memory in a turn: what comes back before the model is asked, and what is kept after."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from types import MappingProxyType
@@ -15,6 +15,7 @@ from persona.core.text import one_line, shorten
 from persona.core.turn import Brief, Faculty, Reply, Turn
 from persona.mind.memory.correction import corrects
 from persona.mind.memory.memories import Memories, may_correct
+from persona.mind.memory.naming import named_in
 from persona.mind.memory.probing import Probing
 from persona.mind.memory.recall import Recalled, recall
 from persona.mind.memory.repair import repair_note
@@ -90,7 +91,7 @@ class Remembering(Faculty):
         memory = self._memories.draft(
             turn.chat, shorten(gist, PART_LENGTH), shorten("；".join(details), PART_LENGTH)
         )
-        memory = said_in(turn, memory)
+        memory = said_in(turn, memory, await self._memories.acquaintances(turn.chat))
         try:
             change = await self._memories.prepare(
                 memory, was_corrected=not numbers and corrects(turn.text)
@@ -108,27 +109,32 @@ class Remembering(Faculty):
         return ["记住了一件事" if change.new_terms is not None else "加深了一条记忆"]
 
 
-def said_in(turn: Turn, memory: Memory) -> Memory:
+def said_in(turn: Turn, memory: Memory, known: Sequence[Person]) -> Memory:
     """Credited to the speaker, and about them unless it opens with somebody else's name."""
     speaker, people = turn.new[-1].speaker, people_in(turn)
-    named = [person for person in people.values() if plain_name(person.name) in memory.text]
-    about = _subject(memory.gist, speaker, people)
+    # Somebody who is not in sight is meant only if the speaker brought them up.
+    spoken_of = [person for person in known if person.name in turn.text]
+    about = (
+        _subject(memory.gist, speaker, people.values())
+        or _subject(memory.gist, speaker, spoken_of)
+        or speaker
+    )
     return replace(
         memory,
         gist=re.sub(r"^([^#\s]{1,16})#\d+", r"\1", memory.gist),  # a namesake's label
         about=Person(about.number, plain_name(about.name)),
         teller=speaker.number,
-        involves=frozenset(person.number for person in named),
+        involves=named_in(memory.text, [*people.values(), *known]),
         source="chat",
         origin=" ".join(message.id for message in turn.new),
     )
 
 
-def _subject(gist: str, speaker: Person, people: Mapping[str, Person]) -> Person:
-    opening = [each for each in people.values() if gist.startswith(plain_name(each.name))]
+def _subject(gist: str, speaker: Person, people: Iterable[Person]) -> Person | None:
+    opening = [each for each in people if gist.startswith(plain_name(each.name))]
     # The longest name wins, and among namesakes the speaker.
     return max(
-        opening, key=lambda each: (len(plain_name(each.name)), each == speaker), default=speaker
+        opening, key=lambda each: (len(plain_name(each.name)), each == speaker), default=None
     )
 
 

@@ -18,6 +18,7 @@ from persona.mind.memory.correction import replaces
 from persona.mind.memory.index import Hit, search
 from persona.mind.memory.likeness import essence
 from persona.mind.memory.meaning import Meaning
+from persona.mind.memory.naming import acquaintances
 from persona.mind.memory.query import has_topic
 from persona.mind.memory.shelves import Shelf, Shelves
 from persona.mind.memory.sorting import sort
@@ -80,6 +81,9 @@ class Memories:
             not chat.is_group and (await self._states.get(Following, None, chat.number)).enabled
         )
         return [Scope(chat), CANON, *([Scope(followed=chat.number)] if follows else [])]
+
+    async def acquaintances(self, chat: Chat) -> list[Person]:
+        return await acquaintances(self._states, chat)
 
     async def find(
         self,
