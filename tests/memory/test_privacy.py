@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from persona.core.chat import Person, Rank
+from persona.operations.explain import explain, rebuild_prompt
 from persona.operations.new_home import add_member
 from persona.operations.sleep import Sleeper
 from tests.support.memories import everything_on_disk, notes_for, stored, teach
@@ -185,3 +186,17 @@ async def test_raw_messages_need_not_be_stored_at_all(world):
     await world.ask("刚才说啥")
     assert "只在内存里的话" in world.prompt
     assert "只在内存里的话" not in await everything_on_disk(world)
+
+
+async def test_no_prompt_is_made_up_for_messages_that_were_not_kept(world):
+    await world.start(KEEP_MESSAGES_DAYS=0)
+    await world.ask("只在内存里的话")
+    past = await explain(world.app.parts, world.traces[-1])
+    assert await rebuild_prompt(world.app.parts, past) == []
+
+
+async def test_an_unreadable_store_is_not_reported_as_knowing_nothing(world):
+    await world.stop()
+    (world.home.data / "broken.db").write_bytes(b"junk" * 3000)
+    await world.start(DATABASE_URL=f"sqlite:///{world.home.data / 'broken.db'}")
+    assert "损坏" in await world.command("memory")

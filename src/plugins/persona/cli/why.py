@@ -41,4 +41,7 @@ async def _show(here: Here, chat: Chat | None, last: int, prompt: bool, as_json:
                 say(f"  {'角色' if message.own else message.speaker.name}：{message.text}")
             show_trace(trace)
             if prompt and trace.calls:
-                show_prompt(await rebuild_prompt(app.parts, past))
+                if rebuilt := await rebuild_prompt(app.parts, past):
+                    show_prompt(rebuilt)
+                else:
+                    say("  提示词重建不了：消息没有留着，或者这是同台时的一句。", dim=True)

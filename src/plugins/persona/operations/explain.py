@@ -50,8 +50,14 @@ async def explain(parts: Parts, trace: Trace) -> Explanation:
 
 
 async def rebuild_prompt(parts: Parts, past: Explanation) -> Prompt:
-    """Prompts are not stored, so this one has the files and the mood as they are now."""
+    """Prompts are not stored, so this one has the files and the mood as they are now.
+
+    There is none once the messages that it answered are gone, or for a line in a scene, whose
+    speaker and direction the trace does not have.
+    """
     trace, speaker = past.trace, past.new[-1].speaker if past.new else None
+    if trace.reason is Reason.THEATER or (trace.new and not past.new):
+        return []
     turn = Turn(trace.chat, trace.scene, trace.at, past.new, past.history, speaker)
     turn = replace(turn, recalled_then=tuple(trace.recalled))
     return await _prompt(parts, turn, trace.reason, Person(trace.account, ""))

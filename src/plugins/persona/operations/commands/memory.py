@@ -19,6 +19,8 @@ async def _memory(order: Order) -> str:
                 "群里记住的关于你的事，以后在你的私聊里也想得起来。反过来不会。"
             )
         return await order.saved("群里的事只留在群里。")
+    if problem := order.parts.database.problem:  # it would read as if nothing were kept
+        raise problem
     page = max(int(verb), 1) if verb.isdecimal() and len(verb) < 6 else 1
     about_them = Selection(Scope(order.chat), order.person, LASTING - {Kind.DIARY})
     found = await order.parts.memories.rows.select(about_them, _LISTED + 1, (page - 1) * _LISTED)
