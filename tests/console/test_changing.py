@@ -198,3 +198,7 @@ async def test_a_chats_switches_hours_budget_and_reminders(console):
     assert await console.ask("在吗", BAI) == ["今天聊不动了，明天再找我吧"]
     await console.submit("/chats/reminders/cancel", id="r1")
     assert await console.app.parts.reminders.pending() == []
+
+
+async def test_erasing_a_mistyped_number_is_not_called_a_success(console):
+    assert "没有这个人的记录" in str(await console.submit("/mind/erase", person="987654"))

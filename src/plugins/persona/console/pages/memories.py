@@ -48,7 +48,8 @@ async def _erase(visit: Visit) -> Response:
     person = unicodedata.normalize("NFKC", visit.word("person"))
     if not (person.isascii() and person.isdecimal()):
         raise PersonaError("不知道是哪个人", "写上这个人的 QQ 号，不是昵称")
-    await visit.app.desk.services.forgetting.erase(person)
+    if not await visit.app.desk.services.forgetting.erase(person):
+        raise PersonaError("没有这个人的记录", "看看 QQ 号有没有写错")
     return visit.done("这个人的记录都抹去了", visit.url("/mind"))
 
 
