@@ -50,7 +50,8 @@ async def open_engine(url: sa.URL, home: Home, now: datetime) -> AsyncEngine:
     fix = "检查 data/ 的权限、磁盘空间和" if file else "检查 PostgreSQL 有没有启动，以及"
     with as_store_error("打不开数据库", f"{fix} PERSONA__DATABASE_URL"):
         if file:
-            engine = create_async_engine(url, hide_parameters=True)
+            # Last in, first out: a connection's page cache is lost once another one has written.
+            engine = create_async_engine(url, hide_parameters=True, pool_use_lifo=True)
         else:
             engine = postgres.create_engine(url)
         try:
@@ -131,6 +132,7 @@ def _tune_sqlite(connection: Any, _record: object) -> None:
     cursor = connection.cursor()
     cursor.execute("PRAGMA synchronous=NORMAL")  # with WAL, a killed process still loses nothing
     cursor.execute("PRAGMA secure_delete=ON")  # what is erased does not linger in free pages
+    cursor.execute("PRAGMA cache_size=-512")  # in KB, for each connection; the system has the rest
     cursor.close()
 
 
