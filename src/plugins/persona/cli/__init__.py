@@ -66,6 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app = _build(next(iter(arguments), ""))
     finally:
+        gc.freeze()  # or the next collection would go through all of it after all
         gc.enable()
     try:
         app(arguments, "qq-persona")
