@@ -90,7 +90,7 @@ async def first_bubble(client, model, rng):
     seconds = []
     for group in range(3, 6):
         seconds.append(await client.ask(group, group, sentence(rng)))
-        await asyncio.sleep(1.2)
+        await asyncio.sleep(1.6)  # until the other two are written
     model.lines, model.first_token, model.characters_a_second = [14], 0, 0
     return {"first_bubble": median(seconds)}
 
