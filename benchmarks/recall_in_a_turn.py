@@ -4,6 +4,7 @@ python benchmarks/recall_in_a_turn.py ../shared/eval
 """
 
 import asyncio
+import gc
 import json
 import sys
 import tempfile
@@ -55,6 +56,8 @@ async def measure(size, texts, questions):
     with tempfile.TemporaryDirectory() as folder:
         async with open_app(Settings(), Home(Path(folder)), talking=False) as app:
             await fill(app.parts, texts, size, Random(1))
+            gc.collect()
+            gc.freeze()  # as `qq-persona run` does once it has started
             seconds = []
 
             async def ask():
