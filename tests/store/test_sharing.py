@@ -12,7 +12,7 @@ from persona.operations.initiative import Initiative, Spoken
 from persona.operations.sleep import Sleeper
 from persona.store.locks import Busy
 from tests.support.model_server import stream
-from tests.support.world import ACCOUNT, BAI, GROUP, World, private
+from tests.support.world import ACCOUNT, BAI, GROUP, QING, World, private
 
 HOUR = 3600
 
@@ -140,3 +140,16 @@ async def test_the_days_budget_is_shared(world, other, postgres):
     await other.ask("在吗", BAI, private(BAI))
     assert len(world.model.requests) == 1
     assert "预算" in other.notices[0]
+
+
+async def test_so_is_a_persons_share_of_it(world, other, postgres):
+    limits = {"LIMITS__DAILY_TOKENS": 100_000, "LIMITS__PERSON_SHARE": 0.001}
+    for each in (world, other):
+        await each.start(DATABASE_URL=postgres, LIMITS__ENABLED="true", **limits)
+    assert await other.app.parts.budget.used_today() == 0
+    await world.ask("在吗", BAI)
+    await world.app.database.flush()
+    await other.ask("在吗", BAI, private(BAI))
+    assert len(world.model.requests) == 1
+    await other.ask("吃了吗", QING, private(QING))
+    assert len(world.model.requests) == 2

@@ -92,6 +92,14 @@ class Budget:
         self._used = stored | self._used if self._day == midnight.date() else stored
         self._day = midnight.date()
 
+    async def _refresh_for(self, spender: Spender) -> None:
+        """Only the three sums that bear on one call, since a large farm's day has many."""
+        chat, person = str(spender.chat or ""), spender.person or ""
+        await self.used_today()  # a new day starts from its own count
+        with contextlib.suppress(StoreError):
+            totals = await self.ledger.totals(self.midnight, chat, person)
+            self._used |= Counter(dict(zip((_ALL, chat, person), totals, strict=True)))
+
     async def admit(self, spender: Spender) -> None:
         """Raises `OverBudget` if no call may start."""
         if not self._limits.enabled:
@@ -119,7 +127,7 @@ class Budget:
         async with self._slots:
             attempts.postpone(self._clock.monotonic() - queued_at)
             if self._limits.enabled and self.ledger.is_shared:
-                await self.refresh()
+                await self._refresh_for(spender)
             await self.admit(spender)
             try:
                 yield

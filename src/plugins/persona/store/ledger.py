@@ -1,7 +1,8 @@
 """What every call to a model used."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -51,10 +52,17 @@ class Ledger:
         """The sums for each chat, person and model, over all characters."""
         keys = (usage.c.chat, usage.c.person, usage.c.model)
         tokens = (usage.c.input_tokens, usage.c.cached_tokens, usage.c.output_tokens)
-        query = (
-            sa.select(*keys, sa.func.count(), *map(sa.func.sum, tokens))
-            .where(usage.c.at >= midnight, usage.c.at < midnight + timedelta(days=1))
-            .group_by(*keys)
-        )
+        query = sa.select(*keys, sa.func.count(), *map(sa.func.sum, tokens)).group_by(*keys)
+        return [Use._make(row) for row in await self._read_day(query, midnight)]
+
+    async def totals(self, midnight: datetime, chat: str, person: str) -> list[int]:
+        """The day's tokens of everyone, of one chat and of one person, without a row for each."""
+        tokens = sa.func.sum(usage.c.input_tokens + usage.c.output_tokens)
+        own = (tokens.filter(usage.c.chat == chat), tokens.filter(usage.c.person == person))
+        (row,) = await self._read_day(sa.select(tokens, *own), midnight)
+        return [total or 0 for total in row]
+
+    async def _read_day(self, query: sa.Select[Any], midnight: datetime) -> Sequence[sa.Row[Any]]:
         await self._database.catch_up()
-        return [Use._make(row) for row in await self._database.read(query)]
+        end = midnight + timedelta(days=1)
+        return await self._database.read(query.where(usage.c.at >= midnight, usage.c.at < end))
