@@ -101,6 +101,14 @@ def test_an_update_keeps_every_other_line(home):
     assert home.env_file.read_text("utf-8") == f"{others}PORT=81\nLAST=1\nNEW='a b'\n"
 
 
+@pytest.mark.parametrize("name", ["PERSONA__LLM__MODEL", "HF_ENDPOINT"])
+def test_an_update_that_an_open_quote_would_swallow_is_refused(home, name):
+    read(home, "OTHER='never closed\n")
+    with pytest.raises(SettingsError, match="引号"):
+        update_env_file(home, {name: "it's"})
+    assert home.env_file.read_text("utf-8") == "OTHER='never closed\n"
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX modes")
 def test_an_update_makes_a_file_that_only_its_owner_reads(home):
     update_env_file(home, {"PORT": "81"})

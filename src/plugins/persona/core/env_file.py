@@ -64,6 +64,8 @@ def update_env_file(home: Home, values: Mapping[str, str | None]) -> None:
     if text and not text.endswith("\n"):
         text += "\n"
     text += "".join(_line(name, value) for name, value in left.items())
+    if not _filled(values).keys() <= _parse(text, home.env_file).keys():
+        raise SettingsError(f"{home.env_file.name} 里有没闭合的引号", "补上另一半，再保存一次")
     write_text(home.env_file, text, private=True)
 
 
@@ -92,7 +94,11 @@ def _too_long(path: Path) -> SettingsError:
 
 
 def _read(path: Path) -> dict[str, str]:
-    text = _ASSIGNMENT.sub(_as_dotenv, _text_of(path))
+    return _parse(_text_of(path), path)
+
+
+def _parse(written: str, path: Path) -> dict[str, str]:
+    text = _ASSIGNMENT.sub(_as_dotenv, written)
     values: dict[str, str] = {}
     known, room = ChainMap(values, os.environ), _MAX_CHARACTERS
     for binding in parse_stream(io.StringIO(text)):
