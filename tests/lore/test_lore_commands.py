@@ -49,7 +49,7 @@ def test_check(cli, entries, codes):
 
 
 def test_the_general_check_includes_lore(cli):
-    shelve(cli.home).write_text("[" * 5000)
+    shelve(cli.home).write_text("[" * 5000 + "]" * 5000)
     (report,) = cli("check", "--json").lines
     (finding,) = [each for each in report["findings"] if each["file"] == "lore/book.json"]
     assert "嵌套太深" in finding["why"]

@@ -1,5 +1,6 @@
 """Running a command in the test's own process, which is quicker than starting one."""
 
+import gc
 import io
 import json
 import os
@@ -44,5 +45,6 @@ class Terminal:
         self._capsys.readouterr()
         with pytest.raises(SystemExit) as exit_:
             main(list(arguments))
+        gc.unfreeze()  # a real process would have ended
         logger.remove()
         return Result(exit_.value.code, *self._capsys.readouterr())
