@@ -33,7 +33,7 @@ async def test_a_switch_leaves_nothing_of_the_old_character_and_lasts(world, sno
 
 
 async def test_switches_and_reminders_stay_with_the_chat(world, snow):
-    world.model.say("好[[提醒:1小时后｜收衣服]]")
+    world.model.say("好[[提醒:1小时后｜收衣服]]", "衣服该收了")
     await world.ask("一小时后提醒我收衣服")
     await world.command("interject on")
     await world.command("use DAXUE-01")

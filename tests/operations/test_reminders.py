@@ -33,10 +33,20 @@ async def test_it_is_delivered_in_plain_words_if_the_model_will_not(world, reply
     assert await world.live(HOUR) == ["到点了：起床赶火车"]
 
 
+@pytest.mark.parametrize(
+    ("reply", "added"), [("额度不足", ["到点了：起床赶火车"]), ("快起来，車要開了", [])]
+)
+async def test_plain_words_follow_a_reply_that_does_not_name_the_matter(world, reply, added):
+    await promise(world)
+    world.model.say(reply)
+    assert await world.live(HOUR) == [reply, *added]
+
+
 async def test_it_rings_in_quiet_hours_and_waits_out_a_mute(world):
     await world.start(INITIATIVE__QUIET_HOURS="00:00-12:00", RHYTHM__SLEEP_HOURS="00:00-10:00")
     await promise(world, GROUP)
     await world.app.desk.mute(GROUP, world, HOUR, everyone=False)
+    world.model.say("起床起床")
     assert await world.live(HOUR - 120) == []
     assert len(await world.live(300)) == 1
     assert "晚了" in world.prompt
@@ -45,6 +55,7 @@ async def test_it_rings_in_quiet_hours_and_waits_out_a_mute(world):
 @pytest.mark.parametrize(("error", "arrivals"), [(SendError("no"), 1), (SendUnconfirmed("?"), 0)])
 async def test_only_a_send_that_surely_failed_is_tried_again(world, error, arrivals):
     await promise(world)
+    world.model.say("起床起床", "火车要开啦")
     world.send_errors.append(error)
     assert len(await world.live(HOUR)) == arrivals
 

@@ -106,6 +106,7 @@ async def test_two_accounts_in_a_group_remind_once(world, other):
     await world.app.database.flush()
     await other.say("路过", BAI)
     world.set_time("03-11 08:00")
+    world.model.otherwise = "起床起床"
     await run_both(world, other)
     assert len(world.sent + other.sent) == 2
 

@@ -21,6 +21,10 @@ class Errand:
     def undelivered(self) -> None:
         """It was claimed, and surely did not arrive."""
 
+    def left_to_say(self, said: str) -> str:
+        """What the engine must add to what the model has said, if anything."""
+        return ""
+
 
 @dataclass(eq=False)
 class Request:
@@ -34,8 +38,6 @@ class Request:
     messages: list[Message] = field(default_factory=list)
     scene: Scene | None = None
     occasion: str = ""
-    last_resort: str = ""
-    """What the engine says if the model says nothing."""
     poke_back: bool = False
     errand: Errand = field(default_factory=Errand)
     restarts: int = 0

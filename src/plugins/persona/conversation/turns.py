@@ -136,6 +136,6 @@ class Turns:
 
 async def _finish(request: Request, sender: Sender) -> None:
     """Say what has to be said whatever the model did."""
-    if request.last_resort and not sender.messages:
-        await sender.announce(request.last_resort, withheld=False)
+    if line := request.errand.left_to_say("\n".join(each.text for each in sender.bubbles)):
+        await sender.announce(line, withheld=False)
     await sender.close()

@@ -6,8 +6,11 @@ from persona.conversation.engine import Engine
 from persona.conversation.hearing import may_be_in
 from persona.conversation.request import Errand, Request
 from persona.core.errors import StoreError
+from persona.core.folding import fold
+from persona.core.lazy import lazy_pattern
 from persona.core.log import logger
 from persona.core.quoting import plain_name, quoted
+from persona.core.text import HAN
 from persona.core.trace import Reason
 from persona.core.turn import Scene
 from persona.mind.when import describe
@@ -17,13 +20,15 @@ _LOOK_AHEAD = timedelta(minutes=1)
 _RETRY_AFTER = timedelta(minutes=5)
 _LATE = timedelta(minutes=10)
 _GIVE_UP_AFTER = timedelta(days=7)
+_PIECE = lazy_pattern(f"[{HAN}]|[a-z0-9]+")
+_EMPTY_WORDS = frozenset("的了我你把去要不一个")
 
 
 class _Delivery(Errand):
     """It stays in the store until its first bubble is about to go out."""
 
-    def __init__(self, reminders: Reminders, reminder: Reminder) -> None:
-        self._reminders, self._reminder = reminders, reminder
+    def __init__(self, reminders: Reminders, reminder: Reminder, plainly: str) -> None:
+        self._reminders, self._reminder, self._plainly = reminders, reminder, plainly
 
     async def claim(self) -> bool:
         try:
@@ -34,6 +39,15 @@ class _Delivery(Errand):
 
     def undelivered(self) -> None:
         self._reminders.put_back(self._reminder)
+
+    def left_to_say(self, said: str) -> str:
+        """The model may put it another way, but words about something else remind nobody."""
+        matter = _pieces(self._reminder.text)
+        return "" if said and (not matter or matter & _pieces(said)) else self._plainly
+
+
+def _pieces(text: str) -> set[str]:
+    return set(_PIECE.findall(fold(text).lower())) - _EMPTY_WORDS
 
 
 class Alarm:
@@ -74,10 +88,11 @@ class Alarm:
         when = describe(reminder.due.astimezone(zone), now.astimezone(zone))
         is_late = now - reminder.due > _LATE
         request = Request(reminder.id, Reason.REMINDER, outlet, moment, moment, reminder.person)
-        request.scene, request.errand = Scene.UNPROMPTED, _Delivery(parts.reminders, reminder)
+        plainly = f"{f'晚了点，{when}的提醒' if is_late else '到点了'}：{reminder.text}"
+        request.scene = Scene.UNPROMPTED
+        request.errand = _Delivery(parts.reminders, reminder, plainly)
         request.occasion = (
             f"{plain_name(reminder.person.name)}托你在{when}提醒{quoted(reminder.text)}，"
             + ("你错过了点，现在补上并说一声晚了。" if is_late else "到点了，先把这件事说清楚。")
         )
-        request.last_resort = f"{f'晚了点，{when}的提醒' if is_late else '到点了'}：{reminder.text}"
         self._engine.floor.enqueue(room, request)
