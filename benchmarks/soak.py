@@ -2,8 +2,8 @@
 
 python -m benchmarks.soak [MINUTES]
 
-Its clock and its schedule run 48 times as fast, so that 30 minutes take it through a day and a
-night, and a chat that has fallen idle is due to leave RAM after 75 seconds.
+Its clock and its schedule run 144 times as fast, so that 30 minutes take it through three nights,
+and a chat that has fallen idle is due to leave RAM after 25 seconds.
 """
 
 import itertools

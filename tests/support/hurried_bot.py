@@ -13,17 +13,17 @@ from persona.cli import main
 from persona.core.clock import SystemClock
 from persona.operations.schedule import Schedule
 
-SPEED = 48
-"""Half an hour is a day."""
+SPEED = 144
+"""Ten minutes are a day."""
 GAUGES_FILE = "gauges.json"
 HURRIED_COMMAND = (sys.executable, __file__)
 _TIDYING_INTERVAL = 600
 
 
 def hurry_the_clock():
-    started, morning = time.monotonic(), datetime(2026, 3, 11, tzinfo=UTC)
+    started, evening = time.monotonic(), datetime(2026, 3, 11, 12, tzinfo=UTC)
     SystemClock.monotonic = lambda _: (time.monotonic() - started) * SPEED
-    SystemClock.now = lambda clock: morning + timedelta(seconds=clock.monotonic())
+    SystemClock.now = lambda clock: evening + timedelta(seconds=clock.monotonic())
     SystemClock.sleep = lambda _, seconds: asyncio.sleep(seconds / SPEED)
 
 
