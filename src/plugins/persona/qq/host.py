@@ -1,10 +1,12 @@
 """A NoneBot of the project's own, for an operator who has none."""
 
 import contextlib
+import ctypes
 import gc
 import json
 import os
 import socket
+import sys
 import tempfile
 from collections.abc import Mapping
 
@@ -17,10 +19,13 @@ from persona.operations.checkup import client_instructions
 from persona.qq.adapter import LenientAdapter
 from persona.qq.entrances import refuse_open_listener
 
+_M_ARENA_MAX = -8  # from malloc.h
+
 
 def serve(server: ServerSettings, environment: Mapping[str, str]) -> None:
     """Run until the process is told to stop. `environment` includes what `.env` says."""
     log_to_stderr(server.log_level)  # again: importing NoneBot has put its own sink in place
+    _share_one_heap()
     _start_nonebot(server, environment)
     driver = nonebot.get_driver()
     driver.register_adapter(LenientAdapter)
@@ -37,6 +42,13 @@ def serve(server: ServerSettings, environment: Mapping[str, str]) -> None:
         logger.info("等 QQ 客户端来连。{}", client_instructions(server))
 
     nonebot.run(access_log=False)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, which stays as large as its largest read."""
+    if sys.platform == "linux":
+        with contextlib.suppress(AttributeError, OSError):  # another C library
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _start_nonebot(server: ServerSettings, environment: Mapping[str, str]) -> None:
