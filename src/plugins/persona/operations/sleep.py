@@ -113,14 +113,21 @@ class Sleeper:
             except (ModelError, PersonaError) as error:
                 logger.warning("{} 这次没能整理：{}", chat, error)
                 night.failures[str(chat)] = str(error)
-        for where, _, standing in await parts.states.every(Standing):
-            if where and standing.addressed_at:
-                if not parts.database.problem:
-                    parts.states.release(where)  # another process may have talked there since
-                await parts.faculties.sleep(where, parts.clock.now())
+        for chat in await self._chats_talked_in():
+            self._release(chat)  # another process may have talked there since
+            await parts.faculties.sleep(chat, parts.clock.now())
+            self._release(chat)  # or every chat that it ever had would be in RAM at once
         night.reindexed = await self._tidy()
         logger.info("睡了一觉，整理了 {} 个聊天", sum(each.called for each in night.chats))
         return night
+
+    async def _chats_talked_in(self) -> list[Chat]:
+        standings = await self._parts.states.every(Standing)
+        return [chat for chat, _, standing in standings if chat and standing.addressed_at]
+
+    def _release(self, chat: Chat) -> None:
+        if not self._parts.database.problem:  # in protected mode the cache is all that there is
+            self._parts.states.release(chat)
 
     @property
     def _digests(self) -> bool:

@@ -10,7 +10,7 @@ from persona.core.turn import Scene
 from persona.store.database import Database
 from persona.store.tables import traces
 
-_PAGE = 500  # rows, few enough that counting them does not hold up a reply
+_PAGE = 100  # rows, few enough that counting them does not hold up a reply
 
 
 class Activity:
